@@ -1,0 +1,156 @@
+// Package codec holds the encoding primitives for messages and stored rows.
+//
+// A type describes its layout once, in a Code method that visits its fields in
+// order. The same method encodes and decodes, so the two cannot drift apart.
+//
+// Every record is delimited, and a decoder ignores what follows the fields it
+// knows. A later version may therefore append fields, guarded by [Coder.More].
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"unsafe"
+)
+
+// ErrMalformed reports bytes that are not an encoding of the expected type.
+var ErrMalformed = errors.New("malformed encoding")
+
+// Record is a type with a layout.
+type Record interface {
+	Code(c *Coder)
+}
+
+// Coder visits fields, either appending them to a buffer or filling them from
+// one. The zero value is ready, and reusing one avoids an allocation a record.
+type Coder struct {
+	buf      []byte
+	decoding bool
+	borrow   bool
+	failed   bool
+}
+
+// Encode returns r's encoding.
+func Encode(r Record) []byte { return new(Coder).Append(nil, r) }
+
+// Decode fills r from data, and keeps no reference to data.
+func Decode(data []byte, r Record) error { return new(Coder).Decode(data, r) }
+
+// Append adds r's encoding to buf. It does not write to r.
+func (c *Coder) Append(buf []byte, r Record) []byte {
+	*c = Coder{buf: buf}
+	r.Code(c)
+	buf, c.buf = c.buf, nil
+	return buf
+}
+
+// Decode fills r from data, and keeps no reference to data.
+func (c *Coder) Decode(data []byte, r Record) error {
+	*c = Coder{buf: data, decoding: true}
+	return c.fill(r)
+}
+
+// Borrow is Decode without copies: r's strings and byte slices point into
+// data, and must not be used once data changes.
+func (c *Coder) Borrow(data []byte, r Record) error {
+	*c = Coder{buf: data, decoding: true, borrow: true}
+	return c.fill(r)
+}
+
+func (c *Coder) fill(r Record) error {
+	r.Code(c)
+	c.buf = nil
+	if c.failed {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// More reports whether to visit a field that older encoders do not write.
+func (c *Coder) More() bool { return !c.decoding || len(c.buf) > 0 }
+
+// fail empties the input, so that every later field fails without allocating.
+func (c *Coder) fail() { c.failed, c.buf = true, nil }
+
+// Uint visits an unsigned integer, as a varint.
+func Uint[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *Coder, v *T) {
+	if !c.decoding {
+		c.buf = binary.AppendUvarint(c.buf, uint64(*v))
+		return
+	}
+	x, n := binary.Uvarint(c.buf)
+	if n <= 0 || uint64(T(x)) != x {
+		c.fail()
+		return
+	}
+	*v, c.buf = T(x), c.buf[n:]
+}
+
+// Int visits a signed integer, as a zigzag varint.
+func Int[T ~int | ~int64](c *Coder, v *T) {
+	if !c.decoding {
+		c.buf = binary.AppendVarint(c.buf, int64(*v))
+		return
+	}
+	x, n := binary.Varint(c.buf)
+	if n <= 0 || int64(T(x)) != x {
+		c.fail()
+		return
+	}
+	*v, c.buf = T(x), c.buf[n:]
+}
+
+// Bool visits a boolean, as one byte.
+func Bool(c *Coder, v *bool) {
+	var b uint8
+	if *v {
+		b = 1
+	}
+	Uint(c, &b)
+	if c.decoding {
+		*v = b != 0
+	}
+}
+
+// take consumes a length and returns that many bytes of the input.
+func (c *Coder) take() []byte {
+	var n uint64
+	Uint(c, &n)
+	if n > uint64(len(c.buf)) {
+		c.fail()
+		return nil
+	}
+	taken := c.buf[:n:n]
+	c.buf = c.buf[n:]
+	return taken
+}
+
+// Bytes visits a byte string: a length, then the bytes. Empty decodes as nil.
+func Bytes(c *Coder, v *[]byte) {
+	if !c.decoding {
+		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v...)
+		return
+	}
+	switch b := c.take(); {
+	case len(b) == 0:
+		*v = nil
+	case c.borrow:
+		*v = b
+	default:
+		*v = bytes.Clone(b)
+	}
+}
+
+// String visits a string, laid out as [Bytes] is.
+func String[T ~string](c *Coder, v *T) {
+	if !c.decoding {
+		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v...)
+		return
+	}
+	if b := c.take(); c.borrow {
+		*v = T(unsafe.String(unsafe.SliceData(b), len(b)))
+	} else {
+		*v = T(b)
+	}
+}
