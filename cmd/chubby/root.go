@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+const welcome = `Chubby is a lock service and a store for small files, replicated with Multi-Paxos.
+
+Three things to try:
+
+  chubby sim run failover    watch a simulated cell lose its master and recover
+  chubby cell up             run a cell of five replicas on this machine
+  chubby lock /ls/local/job -- echo 'I hold the lock'
+                             in a second terminal, run a command under a lock
+
+'chubby --help' lists every command.
+`
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "chubby",
+		Short:         "A lock service and a store for small files, replicated with Multi-Paxos",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprint(cmd.OutOrStdout(), welcome)
+			return err
+		},
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	addGroup(root, "Files:",
+	// put, get, ls, stat, mkdir, rm, watch, acl, txn
+	)
+	addGroup(root, "Locks:",
+	// lock, elect, sequencer
+	)
+	addGroup(root, "Running a cell:",
+	// cell, serve, proxy, dns, mirror
+	)
+	addGroup(root, "Simulating, checking and measuring:",
+	// sim, history, bench
+	)
+	root.InitDefaultCompletionCmd()
+	adopt(root)
+	return root
+}
+
+// addGroup adds commands under one heading of the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// adopt makes cmd and all below it keep to the exit codes: what RunE returns
+// gets a code, and a command that only holds others refuses an unknown one
+// (left alone, cobra would print help and exit 0).
+func adopt(cmd *cobra.Command) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error { return withExitCode(run(cmd, args)) }
+	} else if !cmd.Runnable() {
+		cmd.Args = cobra.ArbitraryArgs
+		cmd.RunE = needSubcommand
+	}
+	for _, sub := range cmd.Commands() {
+		adopt(sub)
+	}
+}
+
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	choices := strings.Join(names, ", ")
+	if len(args) == 0 {
+		return fmt.Errorf("%q needs one of: %s", cmd.CommandPath(), choices)
+	}
+	return fmt.Errorf("unknown command %q for %q, which has: %s", args[0], cmd.CommandPath(), choices)
+}
