@@ -1,0 +1,93 @@
+// Package rule names the safety rules that the simulator can turn off, and the
+// rare branches whose use it counts.
+//
+// Each rule is enforced on one line, marked by a call to [Lab.Keeps]. A real
+// cell has a nil Lab, which keeps every rule and counts nothing.
+package rule
+
+// Rule is a safety rule.
+type Rule uint8
+
+// The rules. None is the zero value, and breaks nothing.
+const (
+	None Rule = iota
+	SyncPromise
+	SyncAccept
+	FreshBallot
+	AcceptRaisesPromise
+	HighestAccepted
+	CompareBallots
+	SkipStaleEpoch
+	NoAmnesia
+	LeaseFromSend
+	DriftMargin
+	RestartWait
+	RecoverBeforeServing
+	CheckLeaseAtRead
+	InvalidateFirst
+	NoCacheInJeopardy
+	FailOverWait
+	FailOverLease
+	RetryTable
+	LockDelay
+	CheckSequencer
+	count
+)
+
+// Info describes a rule to people.
+type Info struct {
+	Name   string `json:"name"`
+	Why    string `json:"why"`
+	Source string `json:"source"`
+}
+
+var infos = [count]Info{
+	SyncPromise:          {"sync-promise", "A promise is on disk before it is sent, or a crash lets the acceptor go back on it.", "Paxos Made Simple §2.5"},
+	SyncAccept:           {"sync-accept", "A value is on disk before it is reported as accepted, or a crash can lose a chosen value.", "Paxos Made Simple §2.5"},
+	FreshBallot:          {"fresh-ballot", "A replica never uses a ballot twice, or one ballot can name two values in a slot.", "Paxos Made Simple §2.5"},
+	AcceptRaisesPromise:  {"accept-raises-promise", "Accepting a ballot also promises it, or a late, lower Accept can overwrite a chosen value.", "Paxos Made Simple §2.2"},
+	HighestAccepted:      {"highest-accepted", "A new master proposes each slot's highest-ballot value, since only that one can have been chosen.", "Paxos Made Simple §2.2"},
+	CompareBallots:       {"compare-ballots", "News that a slot is chosen covers only a value accepted at the same ballot; an older one may differ.", "Paxos Made Simple §2.3"},
+	SkipStaleEpoch:       {"skip-stale-epoch", "A command is skipped outside its epoch, since what its master checked no longer holds.", "Paxos Made Live §5.3"},
+	NoAmnesia:            {"no-amnesia", "A replica that lost its disk never votes again under its id, having forgotten what it promised and accepted.", "Paxos Made Live §5.1"},
+	LeaseFromSend:        {"lease-from-send", "The master counts its lease from when it asked, since a grant may be old by the time it arrives.", "Paxos Made Live §5.2"},
+	DriftMargin:          {"drift-margin", "The master's lease is shorter than its grantors', since its clock may be slow and theirs fast.", "Paxos Made Live §5.2"},
+	RestartWait:          {"restart-wait", "A restarted replica backs nobody for a full lease, since it has forgotten whom it granted one.", "Paxos Made Live §5.2"},
+	RecoverBeforeServing: {"recover-before-serving", "A new master serves only once it has applied all that its predecessors may have answered.", "Paxos Made Simple §3"},
+	CheckLeaseAtRead:     {"check-lease-at-read", "Every read checks the lease against the clock, since a paused master's timers have not fired.", "Paxos Made Live §5.2"},
+	InvalidateFirst:      {"invalidate-first", "A write waits until every cacher has dropped what it changes, or has lost its lease.", "Chubby §2.7"},
+	NoCacheInJeopardy:    {"no-cache-in-jeopardy", "A client whose lease has run out stops using its cache, since writes no longer wait for it.", "Chubby §2.8"},
+	FailOverWait:         {"fail-over-wait", "A new master holds writes until every caching session has flushed, since it cannot know what they cache.", "Chubby §2.9"},
+	FailOverLease:        {"fail-over-lease", "A new master assumes that each session has the longest lease its predecessor could have granted.", "Chubby §2.9"},
+	RetryTable:           {"retry-table", "A retried write gets its first result from a replicated table, or it could take effect twice.", "Paxos Made Live §5.6"},
+	LockDelay:            {"lock-delay", "A failed holder's lock stays unavailable for its lock-delay, while its last requests drain.", "Chubby §2.4"},
+	CheckSequencer:       {"check-sequencer", "A sequencer is valid only for the generation of the lock that issued it.", "Chubby §2.4"},
+}
+
+// Info returns the rule's name, its reason and where the papers treat it.
+func (r Rule) Info() Info { return infos[r] }
+
+// All returns every rule.
+func All() []Rule {
+	var rules []Rule
+	for r := None + 1; r < count; r++ {
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+// Lab is one simulated run's broken rule and its tally of rare branches.
+type Lab struct {
+	Broken  Rule
+	Reached [Marks]int
+}
+
+// Keeps reports whether the rule is in force.
+func (l *Lab) Keeps(r Rule) bool { return l == nil || l.Broken != r }
+
+// Reach records that a rare branch ran.
+func (l *Lab) Reach(m Mark) {
+	if l != nil {
+		l.Reached[m]++
+	}
+}

@@ -1,0 +1,164 @@
+package paxos
+
+import (
+	"hash/crc32"
+
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/rule"
+)
+
+const (
+	fetchPatience   = 0.5 // leases to wait for an answer before asking again
+	laggardPatience = 10  // leases to keep the log for a laggard that has gone quiet
+	maxKeptLog      = 64  // checkpoints' worth of log to keep for laggards
+)
+
+// catchUp is both ends of fetching. The laggard asks for one page at a time, so
+// a slow link sets its own pace.
+type catchUp struct {
+	source   ReplicaID
+	patience Time
+	incoming Checkpoint
+	rows     []Row
+
+	laggards map[ReplicaID]*laggard
+}
+
+// laggard is a replica that is fetching from this one.
+type laggard struct {
+	needs      Slot
+	askedAt    Time
+	checkpoint Checkpoint
+	snapshot   Snapshot // nil unless a checkpoint is being sent
+}
+
+func (n *Node) fetching() bool { return n.now < n.catchUp.patience }
+
+// fetch asks a replica for what comes next, unless a request is already out.
+func (n *Node) fetch(from ReplicaID) {
+	c := &n.catchUp
+	if n.fetching() || n.diskBehind() {
+		return
+	}
+	c.source, c.patience = from, n.now.Add(n.leases(fetchPatience))
+	n.send(from, &Fetch{From: n.applied + 1, Checkpoint: c.incoming.Applied, Row: len(c.rows)})
+}
+
+func (n *Node) onFetch(from ReplicaID, m *Fetch) {
+	lag := n.catchUp.laggards[from]
+	if lag == nil {
+		lag = &laggard{}
+		n.catchUp.laggards[from] = lag
+	}
+	lag.askedAt = n.now
+	if m.From <= n.trimmed {
+		n.sendChunk(from, lag, m)
+		return
+	}
+	entries, next := n.page(m.From, n.applied)
+	n.send(from, &Learn{Entries: entries, Chosen: n.applied})
+	lag.needs, lag.snapshot = m.From, nil
+	if next == 0 {
+		delete(n.catchUp.laggards, from)
+	}
+}
+
+func (n *Node) sendChunk(to ReplicaID, lag *laggard, m *Fetch) {
+	if lag.snapshot == nil || lag.checkpoint.Applied < max(m.From, n.trimmed) {
+		lag.checkpoint, lag.snapshot = n.describeCheckpoint(), n.machine.Snapshot()
+		lag.needs = n.applied + 1
+	}
+	chunk := &Chunk{Checkpoint: lag.checkpoint, Total: lag.snapshot.Len()}
+	if m.Checkpoint == lag.checkpoint.Applied && m.Row > 0 && m.Row < chunk.Total {
+		n.lab.Reach(rule.CheckpointPaged)
+		chunk.First = m.Row
+	}
+	for i, size := chunk.First, 0; i < chunk.Total; i++ {
+		row := lag.snapshot.Row(i)
+		if size += 48 + len(row.Key) + len(row.Value); size > n.cfg.PageBytes && i > chunk.First {
+			break
+		}
+		chunk.Rows = append(chunk.Rows, row)
+	}
+	chunk.Checksum = checksum(*chunk)
+	n.send(to, chunk)
+}
+
+func checksum(c Chunk) uint32 {
+	c.Checksum = 0
+	return crc32.ChecksumIEEE(codec.Encode(&c))
+}
+
+// neededByLaggards returns the first slot that must not be trimmed. If the log
+// moved on during a transfer, the laggard would need another, and then another.
+func (n *Node) neededByLaggards() Slot {
+	needed := n.applied + 1
+	for id, lag := range n.catchUp.laggards {
+		if n.now.Sub(lag.askedAt) > n.leases(laggardPatience) || n.logBytes > maxKeptLog*max(n.cfg.CheckpointBytes, 1<<20) {
+			delete(n.catchUp.laggards, id)
+		} else {
+			needed = min(needed, lag.needs)
+		}
+	}
+	return needed
+}
+
+// onLearn applies fetched values. Each keeps the ballot at which its sender had
+// it, which is at or above the one that chose it. So it is safe to report in a
+// later promise, like any accepted value.
+func (n *Node) onLearn(from ReplicaID, m *Learn) {
+	before := n.applied
+	for _, e := range m.Entries {
+		if e.Slot == n.applied+1 {
+			n.abandonBallot()
+			n.apply(e)
+		}
+	}
+	if n.applied > before {
+		n.lab.Reach(rule.ValueFetched)
+		n.catchUp.incoming, n.catchUp.rows = Checkpoint{}, nil
+	} else if n.applied < m.Chosen || from != n.catchUp.source {
+		return // an answer to an older request
+	}
+	n.catchUp.patience = n.now
+	if n.applied < m.Chosen {
+		n.fetch(from)
+	} else if n.leader == nil {
+		n.campaignIfSupported()
+	}
+}
+
+func (n *Node) onChunk(from ReplicaID, m *Chunk) {
+	c := &n.catchUp
+	if from != c.source || m.Checkpoint.Applied <= n.applied || m.Checksum != checksum(*m) {
+		return
+	}
+	if m.First == 0 && m.Checkpoint.Applied != c.incoming.Applied {
+		c.incoming, c.rows = m.Checkpoint, nil
+	}
+	if m.Checkpoint.Applied != c.incoming.Applied || m.First != len(c.rows) {
+		return
+	}
+	c.rows = append(c.rows, m.Rows...)
+	received := CheckpointReceived{From: from, Slot: m.Checkpoint.Applied, Rows: len(c.rows), Total: m.Total}
+	if len(c.rows) >= m.Total {
+		n.abandonBallot()
+		err := n.install(c.incoming, c.rows)
+		if c.incoming, c.rows = (Checkpoint{}), nil; err != nil {
+			return // nothing changed, and the next fetch starts afresh
+		}
+		n.lab.Reach(rule.CheckpointInstalled)
+	}
+	n.cfg.Observe(received)
+	c.patience = n.now
+	n.fetch(from)
+}
+
+// abandonBallot precedes taking a chosen value from another replica. A leader
+// that went on would announce the slot as chosen at its own ballot, at which it
+// may have proposed something else.
+func (n *Node) abandonBallot() {
+	if n.leader != nil {
+		n.stepDown("it learned of values chosen without it")
+	}
+}

@@ -1,0 +1,84 @@
+package paxos
+
+import "github.com/chubby/chubby/internal/codec"
+
+// Checkpoint is what the log's own state was at a slot. With the state machine's
+// rows at that slot, it stands in for all the log before.
+type Checkpoint struct {
+	Applied     Slot
+	Epoch       Epoch
+	Memberships []Membership // the one governing the next slot, then any pending
+	HighestID   ReplicaID
+}
+
+type checkpoints struct {
+	last       Slot
+	bytesSince int
+	forced     bool
+}
+
+func (n *Node) describeCheckpoint() Checkpoint {
+	return Checkpoint{Applied: n.applied, Epoch: n.epoch, Memberships: n.memberships, HighestID: n.highestID}
+}
+
+// checkpoint saves the rows that have changed, and trims the log, if it is time.
+// Both go in one write, so no crash can leave the log trimmed and the rows old.
+func (n *Node) checkpoint() {
+	c := &n.checkpoints
+	if c.bytesSince < n.cfg.CheckpointBytes && !c.forced {
+		return
+	}
+	for _, change := range checkpointChanges(n.describeCheckpoint(), n.machine.Changes()) {
+		n.write(change)
+	}
+	// Trimming only to the checkpoint before this one leaves some log for a
+	// replica that is just a little behind.
+	n.trim(min(c.last, n.neededByLaggards()-1))
+	*c = checkpoints{last: n.applied}
+	n.cfg.Observe(CheckpointTaken{Slot: n.applied, Trimmed: n.trimmed})
+}
+
+func checkpointChanges(c Checkpoint, rows []Row) Write {
+	w := make(Write, 0, len(rows)+1)
+	for _, row := range rows {
+		w = append(w, Change{Key: append([]byte{statePrefix}, row.Key...), Value: row.Value})
+	}
+	return append(w, Change{Key: checkpointKey, Value: codec.Encode(&c)})
+}
+
+func (n *Node) trim(through Slot) {
+	if through <= n.trimmed {
+		return
+	}
+	for slot, e, ok := n.log.Min(); ok && slot <= through; slot, e, ok = n.log.Min() {
+		n.log.Delete(slot)
+		n.logBytes -= e.size()
+	}
+	n.write(Change{Key: slotKey(n.trimmed + 1), End: slotKey(through + 1)})
+	n.trimmed = through
+}
+
+// restore sets the learner's state, in memory.
+func (n *Node) restore(c Checkpoint, rows []Row) error {
+	if err := n.machine.Restore(rows); err != nil {
+		return err
+	}
+	n.applied, n.epoch, n.memberships, n.highestID = c.Applied, c.Epoch, c.Memberships, c.HighestID
+	n.checkpoints = checkpoints{last: c.Applied}
+	n.cfg.Observe(MembersChanged{n.memberships.newest()})
+	return nil
+}
+
+// install replaces the learner's state with another replica's, in one write.
+// The acceptor's promise and its later slots are its own word, and stay.
+func (n *Node) install(c Checkpoint, rows []Row) error {
+	if err := n.restore(c, rows); err != nil {
+		return err
+	}
+	n.write(Change{Key: []byte{statePrefix}, End: []byte{statePrefix + 1}})
+	for _, change := range checkpointChanges(c, rows) {
+		n.write(change)
+	}
+	n.trim(c.Applied)
+	return nil
+}

@@ -1,0 +1,183 @@
+package paxos
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/chubby/chubby/internal/rule"
+)
+
+// Errors that a [Node] returns.
+var (
+	ErrNotMaster = errors.New("not the master")
+	ErrTooLarge  = errors.New("command too large")
+	ErrDamaged   = errors.New("the stored log is damaged")
+	ErrChange    = errors.New("membership change refused")
+)
+
+// Node is one replica of the log: always an acceptor and a learner, and at
+// times the proposer. It is not safe for concurrent use.
+type Node struct {
+	cfg     Config
+	lab     *rule.Lab
+	machine StateMachine
+	random  *rand.Rand
+	now     Time
+
+	// The acceptor.
+	promise  Ballot
+	log      btree.Map[Slot, Entry] // accepted values; chosen, up to applied
+	logBytes int
+	trimmed  Slot // the log has been dropped through this slot
+	grant    grant
+
+	// The learner. These follow from the chosen values alone, so they are equal
+	// wherever applied is.
+	applied     Slot
+	epoch       Epoch
+	memberships memberships
+	highestID   ReplicaID
+
+	election    election
+	leader      *leader // nil unless the node has a ballot in play
+	disk        disk
+	checkpoints checkpoints
+	catchUp     catchUp
+
+	outbox []Envelope
+	toSelf []Message
+}
+
+// Envelope is a message and its recipient.
+type Envelope struct {
+	To      ReplicaID
+	Message Message
+}
+
+// Output is what a driver must do for a node.
+type Output struct {
+	// Messages may leave at once, without waiting for Write. The slice is valid
+	// until the next call to the node.
+	Messages []Envelope
+	// Write, if not empty, must be made durable and then reported by
+	// [Node.Written]. There is no other until then. If it fails, stop the node.
+	Write Write
+	// Deadline is when to call Flush again if no input has come.
+	Deadline Time
+}
+
+// Status is a node's view of the log.
+type Status struct {
+	Applied Slot
+	// Master is whom the node has lately heard acting as master, if anyone.
+	Master ReplicaID
+	// Members is the newest membership. Do not change it.
+	Members []Member
+	// Backing is set while the node holds to a grant that it has made.
+	Backing bool
+	// Removed is set once the node has left the membership for good.
+	Removed bool
+}
+
+// New starts a node from all the rows in its store, in key order. It restores
+// the state machine, and applies what the store knows to be chosen.
+func New(cfg Config, machine StateMachine, stored []Row, now Time) (*Node, error) {
+	cfg = cfg.withDefaults()
+	n := &Node{
+		cfg:     cfg,
+		lab:     cfg.Lab,
+		machine: machine,
+		random:  rand.New(rand.NewPCG(cfg.Seed, uint64(cfg.Self))),
+		now:     now,
+	}
+	n.election.supporters = map[ReplicaID]Slot{}
+	n.catchUp = catchUp{patience: longAgo, laggards: map[ReplicaID]*laggard{}}
+	if err := n.load(stored); err != nil {
+		return nil, err
+	}
+	n.waitOutForgottenGrant()
+	return n, nil
+}
+
+// Receive hands the node a message from another replica.
+func (n *Node) Receive(now Time, from ReplicaID, m Message) {
+	n.advanceClock(now)
+	m.deliver(n, from)
+}
+
+// Flush runs the node's timers and returns what its inputs have led to. Call
+// it after each input or burst of inputs, and at the last Output's deadline.
+func (n *Node) Flush(now Time) Output {
+	n.advanceClock(now)
+	for settled := false; !settled; settled = !n.deliverToSelf() {
+		if n.leader != nil {
+			n.lead()
+		} else {
+			n.probe()
+		}
+	}
+	n.checkpoint()
+
+	out := Output{Messages: n.outbox, Write: n.startWrite(), Deadline: n.election.probeAt}
+	if l := n.leader; l != nil {
+		out.Deadline = min(l.tickAt, l.expiry())
+	}
+	n.outbox = n.outbox[:0]
+	return out
+}
+
+// Status returns the node's view as of its last input.
+func (n *Node) Status() Status {
+	s := Status{Applied: n.applied, Members: n.memberships.newest().Members}
+	if n.now < n.grant.heardUntil {
+		s.Master = n.grant.heard
+	}
+	s.Backing = n.grant.ballot.Replica != 0 && n.now < n.grant.until
+	_, member := n.memberships.newest().find(n.cfg.Self)
+	s.Removed = !member && n.cfg.Self <= n.highestID
+	return s
+}
+
+// advanceClock begins every input. A process can be paused at any moment and
+// for any time, so no timer can be trusted to have noticed a lapse.
+func (n *Node) advanceClock(now Time) {
+	n.now = max(n.now, now)
+	n.checkLease()
+}
+
+func (n *Node) send(to ReplicaID, m Message) {
+	if to == n.cfg.Self {
+		n.toSelf = append(n.toSelf, m)
+	} else {
+		n.outbox = append(n.outbox, Envelope{to, m})
+	}
+}
+
+// broadcast sends to every member, the node itself included: its own acceptor
+// gets the same messages as any other, and keeps the same rules.
+func (n *Node) broadcast(m Message) {
+	for id := range n.memberships.everyone() {
+		n.send(id, m)
+	}
+}
+
+// deliverToSelf reports whether there was anything to deliver.
+func (n *Node) deliverToSelf() bool {
+	if len(n.toSelf) == 0 {
+		return false
+	}
+	for i := 0; i < len(n.toSelf); i++ { // a handler may append
+		n.toSelf[i].deliver(n, n.cfg.Self)
+	}
+	clear(n.toSelf)
+	n.toSelf = n.toSelf[:0]
+	return true
+}
+
+// leases returns a multiple of the lease. Every timeout is one.
+func (n *Node) leases(multiple float64) time.Duration {
+	return time.Duration(float64(n.cfg.Lease) * multiple)
+}
