@@ -1,0 +1,138 @@
+package namespace
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/rule"
+	"github.com/chubby/chubby/paxos"
+)
+
+// totalsID is the key of the one row that is in no table.
+const totalsID = 0
+
+// tables lists the tables. One's place here, from 1, begins its stored keys.
+func (s *State) tables() []anyTable {
+	return []anyTable{
+		&s.nodes, &s.orphans, &s.sessions, &s.nonces, &s.principals,
+		&s.results, &s.handles, &s.locks, &s.claims, &s.delays,
+	}
+}
+
+func empty(lab *rule.Lab) *State {
+	s := &State{lab: lab}
+	for i, t := range s.tables() {
+		t.attach(byte(i+1), &s.journal)
+	}
+	return s
+}
+
+// Hash returns a digest of the whole state, at once.
+func (s *State) Hash() uint64 { return s.journal.hash + s.journal.hashRow(totalsID, "", &s.totals) }
+
+func (s *State) totalsRow() paxos.Row {
+	return paxos.Row{Key: []byte{totalsID}, Value: codec.Encode(&s.totals)}
+}
+
+// Changes returns the rows changed since the last call. A deleted one has no Value.
+func (s *State) Changes() []paxos.Row {
+	rows := []paxos.Row{s.totalsRow()}
+	for _, t := range s.tables() {
+		rows = t.takeChanges(rows)
+	}
+	return rows
+}
+
+// Snapshot returns all the rows, in key order, without copying them. It is not
+// safe to use at the same time as the State.
+func (s *State) Snapshot() paxos.Snapshot {
+	snap := snapshot{totals: s.totalsRow()}
+	for _, t := range s.tables() {
+		snap.tables = append(snap.tables, t.freeze())
+	}
+	return snap
+}
+
+type snapshot struct {
+	totals paxos.Row
+	tables []paxos.Snapshot
+}
+
+func (s snapshot) Len() int {
+	n := 1
+	for _, t := range s.tables {
+		n += t.Len()
+	}
+	return n
+}
+
+func (s snapshot) Row(i int) paxos.Row {
+	if i == 0 {
+		return s.totals
+	}
+	tables := s.tables
+	for i--; i >= tables[0].Len(); tables = tables[1:] {
+		i -= tables[0].Len()
+	}
+	return tables[0].Row(i)
+}
+
+// Load rebuilds a state from its rows. The lab is for this module's simulator.
+func Load(rows []paxos.Row, lab *rule.Lab) (*State, error) {
+	s := empty(lab)
+	tables := s.tables()
+	for _, r := range rows {
+		var err error
+		switch {
+		case len(r.Key) == 0 || int(r.Key[0]) > len(tables):
+			err = errors.New("it belongs to no table")
+		case r.Key[0] == totalsID:
+			err = codec.Decode(r.Value, &s.totals)
+		default:
+			err = tables[r.Key[0]-1].load(string(r.Key[1:]), r.Value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("namespace row %q: %w", r.Key, err)
+		}
+	}
+	if len(rows) > 0 && (s.nodes.get("/") == nil || s.totals.LastInstance == 0) {
+		return nil, errors.New("the namespace's rows are incomplete")
+	}
+	return s, nil
+}
+
+// FirstRows returns the state of a new cell: a root that is open to everyone.
+func FirstRows() []paxos.Row {
+	s := empty(nil)
+	s.totals = totals{Quota: defaultQuota, LastInstance: 1}
+	s.nodes.put("/", node{Stat: newStat(1, ACL{Everyone, Everyone, Everyone}, true, false)})
+	return s.Changes()
+}
+
+// RowsFromBackup returns the first state of a cell restored from a snapshot: its
+// permanent nodes, with no sessions or locks. The cell that was backed up may
+// have gone on handing out fencing numbers, so they resume from at least minFence.
+func RowsFromBackup(backup []paxos.Row, minFence uint64) ([]paxos.Row, error) {
+	old, err := Load(backup, nil)
+	if err != nil {
+		return nil, err
+	}
+	s := empty(nil)
+	s.totals = old.totals
+	s.totals.Bytes, s.totals.LeaseFloor, s.totals.LastFence = 0, 0, max(old.totals.LastFence, minFence)
+	for path, n := range old.nodes.scan("/") {
+		if n.Stat.Ephemeral && !old.hasChildren(path) {
+			continue
+		}
+		kept := *n
+		if kept.Opens = 0; path != "/" {
+			s.totals.Bytes += len(path) + len(n.Contents)
+		}
+		s.nodes.put(path, kept)
+	}
+	for path := range s.nodes.scan("/") {
+		s.noteIfOrphan(path)
+	}
+	return s.Changes(), nil
+}

@@ -1,0 +1,146 @@
+package namespace
+
+import (
+	"time"
+
+	"github.com/chubby/chubby/internal/rule"
+)
+
+// State is one replica's copy of the cell's data. It is not safe for concurrent use.
+type State struct {
+	totals totals
+
+	nodes      table[node, *node]       // by path
+	orphans    table[nothing, *nothing] // by path: ephemeral nodes due for removal
+	sessions   table[Session, *Session] // by id
+	nonces     table[number, *number]   // by nonce and principal: a session id
+	principals table[number, *number]   // by principal: how many sessions it has
+	results    table[Result, *Result]   // by session and request number: the retry table
+	handles    table[handle, *handle]   // by session and handle id
+	locks      table[lock, *lock]       // by path
+	claims     table[claim, *claim]     // by path and ticket
+	delays     table[nothing, *nothing] // by end and path: lock-delays that are running
+
+	journal journal
+	effects []Effect
+	lab     *rule.Lab
+}
+
+type totals struct {
+	Revision     Revision
+	LastSession  SessionID
+	LastInstance uint64
+	LastFence    uint64
+	Bytes        int
+	Quota        Quota
+
+	// Served is the time for which the cell is known to have had a master. It
+	// stands still during a fail-over, and never goes back.
+	Served        time.Duration
+	ServedAtEpoch time.Duration
+	LeaseFloor    time.Duration
+}
+
+type (
+	nothing struct{}
+	number  struct{ N uint64 }
+)
+
+// caller is who an operation is for. It is zero for the master.
+type caller struct {
+	session   SessionID
+	principal string
+}
+
+// Apply carries out a command. The effects are valid until the next call.
+func (s *State) Apply(c *Command) (Result, []Effect) {
+	s.effects = s.effects[:0]
+	s.totals.Revision++
+	s.totals.Served = max(s.totals.Served, s.totals.ServedAtEpoch+c.Served)
+	s.endLockDelays()
+
+	var result Result
+	if c.Session == 0 {
+		result = c.Op.apply(s, caller{})
+	} else {
+		result = s.applyOnce(c)
+	}
+	return result, s.effects
+}
+
+// applyOnce gives every copy of a request the result of the first. A client that
+// hears nothing cannot tell whether its write happened, so it must send it again.
+func (s *State) applyOnce(c *Command) Result {
+	session := s.sessions.get(idKey(uint64(c.Session)))
+	if session == nil {
+		return failed(ErrExpired.failure())
+	}
+	unanswered := s.forgetResults(c.Session, session, c.Unanswered)
+	key := idKey(uint64(c.Session), c.Number)
+	if first := s.results.get(key); first != nil && s.lab.Keeps(rule.RetryTable) {
+		s.lab.Reach(rule.RetryAnswered)
+		return *first
+	}
+	switch {
+	case c.Number < unanswered:
+		return failed(ErrInvalid.Because("the client has given this request up"))
+	case c.Number-unanswered >= MaxUnanswered:
+		return failed(ErrOverloaded.Because("a session may run %d requests ahead", MaxUnanswered))
+	}
+
+	result := failed(ErrStaleSequencer.failure())
+	if c.Sequencer == nil || s.valid(c.Sequencer) {
+		result = c.Op.apply(s, caller{c.Session, session.Principal})
+	}
+	if _, ended := c.Op.(*EndSession); !ended {
+		s.results.put(key, result)
+		s.totals.Bytes += result.size()
+	}
+	return result
+}
+
+// forgetResults drops the results that a client has said it no longer wants, and
+// returns the number below which it wants none.
+func (s *State) forgetResults(id SessionID, session *Session, below uint64) uint64 {
+	if below <= session.unanswered {
+		return session.unanswered
+	}
+	prefix := idKey(uint64(id))
+	for key, r := s.results.first(prefix, prefix); r != nil && lastID(key) < below; key, r = s.results.first(prefix, key) {
+		s.totals.Bytes -= r.size()
+		s.results.delete(key)
+	}
+	updated := *session
+	updated.unanswered = below
+	s.sessions.put(prefix, updated)
+	return below
+}
+
+func failed(f Failure) Result { return Result{Failure: f} }
+
+func (s *State) emit(e Effect) { s.effects = append(s.effects, e) }
+
+// Revision returns the number of commands applied.
+func (s *State) Revision() Revision { return s.totals.Revision }
+
+// Usage returns the cell's quotas, and its bytes, nodes and sessions in all.
+func (s *State) Usage() (quota, used Quota) {
+	return s.totals.Quota, Quota{Bytes: s.totals.Bytes, Nodes: s.nodes.rows.Len(), Sessions: s.sessions.rows.Len()}
+}
+
+func (op *SetQuota) apply(s *State, _ caller) Result {
+	set := func(quota *int, to int) {
+		if to > 0 {
+			*quota = to
+		}
+	}
+	q := &s.totals.Quota
+	set(&q.Bytes, op.Quota.Bytes)
+	set(&q.Nodes, op.Quota.Nodes)
+	set(&q.Sessions, op.Quota.Sessions)
+	set(&q.Handles, op.Quota.Handles)
+	return Result{}
+}
+
+func (*Tick) apply(*State, caller) Result   { return Result{} }
+func (*Verify) apply(*State, caller) Result { return Result{} }

@@ -1,0 +1,175 @@
+package namespace
+
+import (
+	"encoding/binary"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/btree"
+
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/paxos"
+)
+
+// table is an ordered map whose values never change once put. To update a row,
+// put a changed copy. That makes a snapshot, and undoing a put, nearly free.
+type table[V any, P record[V]] struct {
+	id      byte // the first byte of its rows' keys in the store
+	journal *journal
+	rows    btree.Map[string, *row[V]]
+	// dirty holds the keys changed since the last checkpoint, and whether each was
+	// in that checkpoint. A row that came and went between two costs no write.
+	dirty map[string]bool
+}
+
+type record[V any] interface {
+	*V
+	codec.Record
+}
+
+type row[V any] struct {
+	value V
+	hash  uint64
+}
+
+// journal is what the tables share.
+type journal struct {
+	hash    uint64 // the sum of every row's hash, so it can be kept up row by row
+	undoing bool
+	undo    []func()
+	coder   codec.Coder
+	scratch []byte
+}
+
+func (j *journal) hashRow(id byte, key string, value codec.Record) uint64 {
+	j.scratch = append(binary.AppendUvarint(append(j.scratch[:0], id), uint64(len(key))), key...)
+	j.scratch = j.coder.Append(j.scratch, value)
+	return xxhash.Sum64(j.scratch)
+}
+
+// get returns nil if there is no such row. Do not write through the pointer.
+func (t *table[V, P]) get(key string) *V {
+	if r, ok := t.rows.Get(key); ok {
+		return &r.value
+	}
+	return nil
+}
+
+func (t *table[V, P]) put(key string, value V) {
+	r := &row[V]{value: value}
+	r.hash = t.journal.hashRow(t.id, key, P(&r.value))
+	t.replace(key, r)
+}
+
+func (t *table[V, P]) delete(key string) { t.replace(key, nil) }
+
+func (t *table[V, P]) replace(key string, r *row[V]) {
+	var old *row[V]
+	if r != nil {
+		old, _ = t.rows.Set(key, r)
+		t.journal.hash += r.hash
+	} else if old, _ = t.rows.Delete(key); old == nil {
+		return
+	}
+	if old != nil {
+		t.journal.hash -= old.hash
+	}
+	switch stored, dirty := t.dirty[key]; {
+	case !dirty:
+		t.dirty[key] = old != nil
+	case !stored && r == nil:
+		delete(t.dirty, key)
+	}
+	if t.journal.undoing {
+		t.journal.undo = append(t.journal.undo, func() { t.replace(key, old) })
+	}
+}
+
+// first returns the first row at or after a key, among those with a prefix.
+func (t *table[V, P]) first(prefix, from string) (key string, value *V) {
+	t.rows.Ascend(from, func(k string, r *row[V]) bool {
+		if strings.HasPrefix(k, prefix) {
+			key, value = k, &r.value
+		}
+		return false
+	})
+	return key, value
+}
+
+// scan yields the rows with a prefix, in order. The table may change meanwhile.
+func (t *table[V, P]) scan(prefix string) iter.Seq2[string, *V] {
+	return func(yield func(string, *V) bool) {
+		for key, value := t.first(prefix, prefix); value != nil && yield(key, value); {
+			key, value = t.first(prefix, key+"\x00")
+		}
+	}
+}
+
+// idKey makes a key that sorts by its numbers.
+func idKey(ids ...uint64) string {
+	key := make([]byte, 0, 16)
+	for _, id := range ids {
+		key = binary.BigEndian.AppendUint64(key, id)
+	}
+	return string(key)
+}
+
+// lastID returns the number that a key ends with.
+func lastID(key string) uint64 { return binary.BigEndian.Uint64([]byte(key[len(key)-8:])) }
+
+// anyTable is a table of any type, as checkpoints see it.
+type anyTable interface {
+	attach(id byte, j *journal)
+	takeChanges(rows []paxos.Row) []paxos.Row
+	freeze() paxos.Snapshot
+	load(key string, value []byte) error
+}
+
+func (t *table[V, P]) attach(id byte, j *journal) {
+	t.id, t.journal, t.dirty = id, j, map[string]bool{}
+}
+
+func (t *table[V, P]) encode(key string, value *V) paxos.Row {
+	stored := paxos.Row{Key: append(append(make([]byte, 0, 1+len(key)), t.id), key...)}
+	if value != nil {
+		t.journal.scratch = t.journal.coder.Append(t.journal.scratch[:0], P(value))
+		stored.Value = append([]byte{}, t.journal.scratch...) // never nil, which would mean deleted
+	}
+	return stored
+}
+
+func (t *table[V, P]) takeChanges(rows []paxos.Row) []paxos.Row {
+	for _, key := range slices.Sorted(maps.Keys(t.dirty)) {
+		rows = append(rows, t.encode(key, t.get(key)))
+	}
+	clear(t.dirty)
+	return rows
+}
+
+func (t *table[V, P]) load(key string, value []byte) error {
+	r := &row[V]{}
+	if err := codec.Decode(value, P(&r.value)); err != nil {
+		return err
+	}
+	r.hash = t.journal.hashRow(t.id, key, P(&r.value))
+	t.journal.hash += r.hash
+	t.rows.Load(key, r)
+	return nil
+}
+
+func (t *table[V, P]) freeze() paxos.Snapshot { return frozen[V, P]{t, t.rows.Copy()} }
+
+type frozen[V any, P record[V]] struct {
+	table *table[V, P]
+	rows  *btree.Map[string, *row[V]]
+}
+
+func (f frozen[V, P]) Len() int { return f.rows.Len() }
+
+func (f frozen[V, P]) Row(i int) paxos.Row {
+	key, r, _ := f.rows.GetAt(i)
+	return f.table.encode(key, &r.value)
+}
