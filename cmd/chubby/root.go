@@ -34,19 +34,23 @@ func newRoot() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
-	addGroup(root, "Files:",
-	// put, get, ls, stat, mkdir, rm, watch, acl, txn
-	)
-	addGroup(root, "Locks:",
-	// lock, elect, sequencer
-	)
-	addGroup(root, "Running a cell:",
-	// cell, serve, proxy, dns, mirror
-	)
+	addGroup(root, "Files:")// put, get, ls, stat, mkdir, rm, watch, acl, txn
+
+	addGroup(root, "Locks:")// lock, elect, sequencer
+
+	addGroup(root, "Running a cell:")// cell, serve, proxy, dns, mirror
+
 	addGroup(root, "Simulating, checking and measuring:",
-	// sim, history, bench
+		historyCommand(),
 	)
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error { // left alone, it exits 0 on an unknown topic
+			_, _, err := root.Find(topic)
+			return err
+		}
+	}
 	adopt(root)
 	return root
 }
