@@ -13,9 +13,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/internal/supervise"
 )
 
 func main() {
+	supervise.Main()
 	os.Exit(execute(untilSignal(), newRoot()))
 }
 
