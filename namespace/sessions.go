@@ -157,10 +157,11 @@ func (s *State) LeaseLeft(record Session) time.Duration {
 	if !s.lab.Keeps(rule.FailOverLease) {
 		return record.Lease / 4
 	}
+	longest := max(record.Lease, s.totals.LeaseFloor)
 	if !record.silent {
-		return max(record.Lease, s.totals.LeaseFloor)
+		return longest
 	}
-	return record.silentUntil - s.totals.Served
+	return min(longest, record.silentUntil-s.totals.Served)
 }
 
 // ClaimInfo says that a session holds a lock, or waits for it.

@@ -76,6 +76,8 @@ type Status struct {
 	Master ReplicaID
 	// Members is the newest membership. Do not change it.
 	Members []Member
+	// NextID is the lowest id that has never been a member's.
+	NextID ReplicaID
 	// Backing is set while the node holds to a grant that it has made.
 	Backing bool
 	// Removed is set once the node has left the membership for good.
@@ -131,7 +133,7 @@ func (n *Node) Flush(now Time) Output {
 
 // Status returns the node's view as of its last input.
 func (n *Node) Status() Status {
-	s := Status{Applied: n.applied, Members: n.memberships.newest().Members}
+	s := Status{Applied: n.applied, Members: n.memberships.newest().Members, NextID: n.highestID + 1}
 	if n.now < n.grant.heardUntil {
 		s.Master = n.grant.heard
 	}

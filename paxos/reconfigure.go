@@ -19,9 +19,6 @@ const (
 	maxAddr    = 256
 )
 
-// NextID returns the lowest id that has never been a member's.
-func (n *Node) NextID() ReplicaID { return n.highestID + 1 }
-
 // Add begins to add a replica, in place of newcomer.Replaces if that is set. The
 // change is complete when every member in [Status] is a Voter. If the epoch ends
 // first, ask again: a change that has already begun is no error.
@@ -38,7 +35,7 @@ func (n *Node) Add(now Time, newcomer Member) error {
 	})
 	switch {
 	case newcomer.ID <= n.highestID:
-		return fmt.Errorf("%w: the id %v has been used; the next is %v", ErrChange, newcomer.ID, n.NextID())
+		return fmt.Errorf("%w: the id %v has been used; the next is %v", ErrChange, newcomer.ID, n.highestID+1)
 	case newcomer.Replaces != 0 && !m.votes(newcomer.Replaces):
 		return fmt.Errorf("%w: %v is not a voter", ErrChange, newcomer.Replaces)
 	case addrTaken:

@@ -1,0 +1,18 @@
+// Package cell is one replica of a Chubby cell: packages paxos, namespace,
+// session and cache, composed. Package server runs it on sockets and Pebble, and
+// package sim on virtual time; applications use package client.
+//
+// A [Replica] is pure. Its driver serialises calls to it, and reads the clock
+// for each only after the input has arrived. After each input, or burst of them,
+// the driver calls [Replica.Flush].
+//
+// # Reading order
+//
+//	replica.go    inputs and outputs
+//	master.go     what only the master knows, and its chores
+//	requests.go   who may ask what
+//	reads.go      the three ways to read
+//	writes.go     invalidate, propose, apply, answer
+//	keepalive.go  sessions at the master
+//	admin.go, verify.go, store.go, events.go
+package cell

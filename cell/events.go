@@ -1,0 +1,49 @@
+package cell
+
+import (
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Applied reports a command that the replica has applied. It is passed by
+// pointer, and is valid only until the observer returns.
+type Applied struct {
+	Slot    paxos.Slot
+	Command namespace.Command
+	Result  namespace.Result
+	Effects []namespace.Effect
+}
+
+// WriteHeld reports that the master holds a write back until some sessions have
+// dropped what they cache.
+type WriteHeld struct {
+	Session namespace.SessionID
+	Number  uint64
+	Path    string
+	// Cachers lists the sessions. It may be called only until the observer returns.
+	Cachers func() []namespace.SessionID
+}
+
+// WriteReleased reports that a held write is being proposed.
+type WriteReleased struct {
+	Session namespace.SessionID
+	Number  uint64
+	Path    string
+}
+
+// SessionRanOut reports that a session's deadline has passed at the master.
+type SessionRanOut struct{ Session namespace.SessionID }
+
+// Stats are a replica's gauges, and its counters since it started.
+type Stats struct {
+	paxos.Status
+	// Epoch is zero unless the replica was master at its last input.
+	Epoch       paxos.Epoch
+	Quota, Used namespace.Quota
+	// Pending counts the commands held back or in flight.
+	Pending int
+	// Hash digests the namespace as of Applied.
+	Hash uint64
+
+	Reads, Mutations, KeepAlives, Overloaded uint64
+}

@@ -1,0 +1,267 @@
+package cell
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/btree"
+
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/rule"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Reasons for a replica to stop, in [Output].
+var (
+	ErrRemoved  = errors.New("this replica has been removed from the cell")
+	ErrDiverged = errors.New("this replica's state differs from the majority's")
+)
+
+// Config is how a driver sets a replica up. What all replicas must agree on is
+// in the store instead. A zero number takes its default.
+type Config struct {
+	// ToPeer sends a message to another replica, or drops it. Like [Conn.Send], it
+	// must not block, call the replica, or keep the message.
+	ToPeer func(to paxos.ReplicaID, m wire.Message)
+	// Observe, if set, gets each [paxos.Event] and each event of this package as it
+	// happens, from during [Open] on. It must not call the replica.
+	Observe func(event any)
+	// Seed feeds the random back-off of elections.
+	Seed uint64
+	// PageBytes and CheckpointBytes are as in [paxos.Config].
+	PageBytes, CheckpointBytes int
+	// CallsInFlight bounds the writes and slow reads held for one connection.
+	CallsInFlight int
+	// CachedKeys bounds what the master remembers of one session's cache.
+	CachedKeys int
+	// SessionsPerLeaseSecond is how many sessions it takes to stretch leases by a second.
+	SessionsPerLeaseSecond int
+	// Lab is for this module's simulator. Leave it nil.
+	Lab *rule.Lab
+}
+
+// Conn is a client's connection. The driver sets the exported fields.
+type Conn struct {
+	// Principal is who the handshake showed the client to be.
+	Principal string
+	// Send queues a message for the client. It must encode it before it returns,
+	// as the replica reuses it, and must not block or call the replica.
+	Send func(wire.Message)
+
+	id       uint64
+	closed   bool
+	inFlight int
+	backup   *backup
+}
+
+// Output is what a driver must do for a replica, beyond what it has been told to send.
+type Output struct {
+	// Write, if not empty, must be made durable and then reported by
+	// [Replica.Written]. There is no other until then. If it fails, stop the replica.
+	Write paxos.Write
+	// Deadline is when to call Flush again if no input has come.
+	Deadline paxos.Time
+	// Stop, if not nil, is why the replica must now stop for good.
+	Stop error
+}
+
+// Replica is one member of a cell. It is not safe for concurrent use.
+type Replica struct {
+	cfg    Config
+	label  Label
+	now    paxos.Time
+	node   *paxos.Node
+	state  *namespace.State
+	master *master // nil unless serving
+
+	conns    btree.Map[uint64, *Conn]
+	lastConn uint64
+	digests  digests
+	stop     error
+	counts   Stats
+
+	// Reused, so that a lease read allocates nothing.
+	coder   codec.Coder
+	read    wire.Read
+	answer  wire.ReadReply
+	applied Applied
+}
+
+// Open starts a replica from all the rows in its store, in key order.
+func Open(cfg Config, rows []paxos.Row, now paxos.Time) (*Replica, error) {
+	label, err := ReadLabel(rows)
+	if err != nil {
+		return nil, err
+	}
+	cfg.CallsInFlight = cmp.Or(cfg.CallsInFlight, 4096)
+	cfg.CachedKeys = cmp.Or(cfg.CachedKeys, 250_000)
+	cfg.SessionsPerLeaseSecond = cmp.Or(cfg.SessionsPerLeaseSecond, 1500)
+	if cfg.Observe == nil {
+		cfg.Observe = func(any) {}
+	}
+	r := &Replica{cfg: cfg, label: label, now: now, digests: digests{}}
+	r.node, err = paxos.New(paxos.Config{
+		Self: label.Replica, Lease: label.Cell.MasterLease, Drift: label.Cell.Drift, Window: label.Cell.Window,
+		PageBytes: cfg.PageBytes, CheckpointBytes: cfg.CheckpointBytes, Seed: cfg.Seed, Observe: r.observe, Lab: cfg.Lab,
+	}, machine{r}, rows, now)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// observe makes the master's state begin and end exactly when mastership does.
+func (r *Replica) observe(event paxos.Event) {
+	r.cfg.Observe(event)
+	switch e := event.(type) {
+	case paxos.Elected:
+		r.master = newMaster(r, e.Epoch)
+		r.announce()
+	case paxos.SteppedDown:
+		if r.master != nil {
+			r.master = nil
+			r.announce()
+		}
+	}
+}
+
+// announce tells every client of a change of mastership. Those looking for a
+// master need not poll, and those with calls held here go elsewhere at once.
+func (r *Replica) announce() {
+	located := r.located(0)
+	r.conns.Scan(func(_ uint64, conn *Conn) bool {
+		conn.inFlight = 0
+		conn.Send(located)
+		return true
+	})
+}
+
+func (r *Replica) located(id uint64) *wire.Located {
+	s := r.node.Status()
+	located := &wire.Located{
+		Header: wire.Header{ID: id}, Master: s.Master, Members: s.Members, NextID: s.NextID,
+		Applied: s.Applied, Backing: s.Backing, Verified: r.digests[r.label.Replica],
+	}
+	if r.master != nil {
+		located.Epoch, located.Master = r.master.epoch, r.label.Replica
+	}
+	return located
+}
+
+// advanceClock begins every input. It ends a mastership whose lease has lapsed.
+func (r *Replica) advanceClock(now paxos.Time) {
+	r.now = max(r.now, now)
+	r.node.Epoch(r.now)
+}
+
+// Connect introduces a client's connection.
+func (r *Replica) Connect(conn *Conn) {
+	r.lastConn++
+	conn.id = r.lastConn
+	r.conns.Set(conn.id, conn)
+}
+
+// Disconnect reports that a connection has closed. Its sessions live on.
+func (r *Replica) Disconnect(conn *Conn) {
+	conn.closed, conn.backup = true, nil
+	r.conns.Delete(conn.id)
+}
+
+// FromPeer takes a frame's body from another replica, and keeps no reference to
+// it. After an error the driver should close the connection.
+func (r *Replica) FromPeer(now paxos.Time, from paxos.ReplicaID, frame []byte) error {
+	r.advanceClock(now)
+	m, err := wire.Decode(&r.coder, frame)
+	if err != nil {
+		return err
+	}
+	switch m := m.(type) {
+	case paxos.Message:
+		r.node.Receive(r.now, from, m)
+	case *wire.Digest:
+		r.compareDigest(from, *m)
+	default:
+		return fmt.Errorf("%w: a replica may not send %T", codec.ErrMalformed, m)
+	}
+	return nil
+}
+
+// Written reports that the last [Output]'s Write is durable.
+func (r *Replica) Written(now paxos.Time) {
+	r.advanceClock(now)
+	r.node.Written(r.now)
+}
+
+// HandOver gives up mastership in favour of another replica, as before stopping.
+// It reports whether it did. The driver should Flush, and let the messages leave.
+func (r *Replica) HandOver(now paxos.Time) bool {
+	r.advanceClock(now)
+	_, err := r.node.HandOver(r.now, 0)
+	return err == nil
+}
+
+// Flush runs the replica's timers, and sends what its inputs have led to.
+func (r *Replica) Flush(now paxos.Time) Output {
+	r.advanceClock(now)
+	if r.master != nil {
+		r.master.doChores()
+	}
+	log := r.node.Flush(r.now)
+	for _, e := range log.Messages {
+		r.cfg.ToPeer(e.To, e.Message)
+	}
+	out := Output{Write: log.Write, Deadline: log.Deadline, Stop: r.stop}
+	if r.master != nil {
+		r.master.answerConfirmedReads()
+		out.Deadline = min(out.Deadline, r.master.nextChore())
+	} else if r.node.Status().Removed {
+		out.Stop = ErrRemoved
+	}
+	return out
+}
+
+// Stats returns the replica's figures as of its last input.
+func (r *Replica) Stats() Stats {
+	s := r.counts
+	s.Status, s.Hash = r.node.Status(), r.state.Hash()
+	s.Quota, s.Used = r.state.Usage()
+	if m := r.master; m != nil {
+		s.Epoch, s.Pending = m.epoch, len(m.held)+len(m.proposed)
+	}
+	return s
+}
+
+// machine is the namespace, as the log sees it.
+type machine struct{ r *Replica }
+
+func (m machine) BeginEpoch(paxos.Epoch)   { m.r.state.BeginEpoch() }
+func (m machine) Changes() []paxos.Row     { return m.r.state.Changes() }
+func (m machine) Snapshot() paxos.Snapshot { return m.r.state.Snapshot() }
+
+func (m machine) Restore(rows []paxos.Row) error {
+	state, err := namespace.Load(rows, m.r.cfg.Lab)
+	if err == nil {
+		m.r.state = state
+	}
+	return err
+}
+
+func (m machine) Apply(slot paxos.Slot, command []byte) {
+	r, a := m.r, &m.r.applied
+	if err := r.coder.Decode(command, &a.Command); err != nil {
+		// To skip it would leave this replica quietly different from the others.
+		panic(fmt.Sprintf("cell: slot %d holds a command that this version cannot read", slot))
+	}
+	a.Slot = slot
+	a.Result, a.Effects = r.state.Apply(&a.Command)
+	r.cfg.Observe(a)
+	if _, verify := a.Command.Op.(*namespace.Verify); verify {
+		r.shareDigest(slot)
+	}
+	if r.master != nil {
+		r.master.onApplied(command, a)
+	}
+}

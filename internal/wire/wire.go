@@ -1,0 +1,83 @@
+// Package wire defines the body of every frame that follows the handshake: a
+// type byte, then the message's fields.
+package wire
+
+import (
+	"time"
+
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Message is a pointer to one of this package's messages, or a [paxos.Message].
+type Message = codec.Record
+
+// ReadTag is the first byte of a [Read], which a replica decodes in place.
+const ReadTag = 2
+
+var messages = codec.NewUnion(map[uint8]Message{
+	// From a client.
+	1: (*Locate)(nil), ReadTag: (*Read)(nil), 3: (*Mutate)(nil), 4: (*KeepAlive)(nil),
+	5: (*AwaitLock)(nil), 6: (*Watch)(nil),
+
+	// From an administrator.
+	32: (*HandOver)(nil), 33: (*AddMember)(nil), 34: (*RemoveMember)(nil), 35: (*ListSessions)(nil),
+	36: (*Evict)(nil), 37: (*Backup)(nil), 38: (*Verify)(nil), 39: (*SetQuota)(nil),
+
+	// To either.
+	64: (*Located)(nil), 65: (*Done)(nil), 66: (*ReadReply)(nil), 67: (*MutateReply)(nil),
+	68: (*KeepAliveReply)(nil), 69: (*Watching)(nil), 70: (*SessionList)(nil), 71: (*BackupPage)(nil),
+	72: (*Verified)(nil), 73: (*Usage)(nil),
+
+	// Between replicas.
+	128: (*paxos.Probe)(nil), 129: (*paxos.ProbeReply)(nil), 130: (*paxos.Prepare)(nil),
+	131: (*paxos.Promise)(nil), 132: (*paxos.Accept)(nil), 133: (*paxos.Accepted)(nil),
+	134: (*paxos.Refusal)(nil), 135: (*paxos.Heartbeat)(nil), 136: (*paxos.Grant)(nil),
+	137: (*paxos.Release)(nil), 138: (*paxos.Fetch)(nil), 139: (*paxos.Learn)(nil),
+	140: (*paxos.Chunk)(nil), 160: (*Digest)(nil),
+})
+
+// Append adds a frame's body to buf. The coder is only scratch space.
+func Append(c *codec.Coder, buf []byte, m Message) []byte {
+	return c.Append(append(buf, messages.Tag(m)), m)
+}
+
+// New returns an empty message of the type with the given tag, if there is one.
+func New(tag uint8) (Message, bool) { return messages.New(tag) }
+
+// Decode reads a frame's body, and keeps no reference to it.
+func Decode(c *codec.Coder, frame []byte) (Message, error) {
+	if len(frame) > 0 {
+		if m, ok := New(frame[0]); ok {
+			return m, c.Decode(frame[1:], m)
+		}
+	}
+	return nil, codec.ErrMalformed
+}
+
+// Identity is what is fixed when a cell is created. Every store holds it, and a
+// replica shows it to whoever connects.
+type Identity struct {
+	// CellID is random, and tells this cell from any other of the same Name.
+	CellID string
+	// Name is the second component of the cell's paths. "local" always works too.
+	Name        string
+	MasterLease time.Duration
+	Drift       paxos.Drift
+	Window      int
+	// SessionLease and Grace are the defaults for clients that choose none.
+	SessionLease time.Duration
+	Grace        time.Duration
+}
+
+// Defaults for a cell's sessions.
+const (
+	DefaultSessionLease = 12 * time.Second
+	DefaultGrace        = 45 * time.Second
+)
+
+// Digest tells other replicas what the sender's state hashed to at a slot.
+type Digest struct {
+	Slot paxos.Slot
+	Hash uint64
+}

@@ -1,0 +1,14 @@
+// Package session is both ends of a session's lease, and the events that ride
+// on it. Like the rest of the core it is told the time, and does no I/O.
+// Applications use package client instead.
+//
+// The client keeps one KeepAlive waiting at the master. The master answers when
+// the lease is running low, or sooner if it has [Notices]; each answer renews the
+// lease, and the next KeepAlive acknowledges it. So a client cannot keep its
+// session while ignoring an invalidation.
+//
+//	table.go    the master's end: deadlines and held KeepAlives
+//	local.go    the client's end: safe, jeopardy, expired
+//	events.go   events, and the bounded queue that both ends keep them in
+//	watches.go  who wants which events
+package session

@@ -1,0 +1,255 @@
+package session
+
+import (
+	"time"
+
+	"github.com/chubby/chubby/internal/rule"
+	"github.com/chubby/chubby/internal/timer"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Notices are what a KeepAlive reply carries besides the lease.
+type Notices struct {
+	Flush      bool     // empty the cache
+	Invalidate []string // drop these keys from it
+	Events     []Event
+}
+
+// Reply answers a KeepAlive.
+type Reply struct {
+	// Serial counts the replies of one epoch, from 1.
+	Serial uint64
+	// Lease is how long the session lasts from when the KeepAlive arrived, which
+	// is no earlier than when the client sent it.
+	Lease time.Duration
+	Notices
+}
+
+// Caller is a KeepAlive that awaits its reply.
+type Caller interface {
+	Answer(Reply)
+	// Gone reports that no reply could arrive, so that none need renew the lease.
+	Gone() bool
+}
+
+// Host is the master, as its [Table] sees it.
+type Host interface {
+	// Heard reports a silent session's first KeepAlive. The host must log its
+	// return, and then call [Table.Returned].
+	Heard(namespace.SessionID)
+	// Acknowledged reports that a client has acted on some notices.
+	Acknowledged(namespace.SessionID, Notices)
+	// RanOut reports that a client no longer trusts its session. The host must
+	// log the session's end, and then call [Table.Remove].
+	RanOut(namespace.SessionID)
+}
+
+// Table is the master's end of every session. It lasts for one epoch.
+type Table struct {
+	// Floor stretches shorter leases. It may not exceed the floor in the log.
+	Floor time.Duration
+
+	host   Host
+	lab    *rule.Lab
+	leases map[namespace.SessionID]*Lease
+	timers timer.Queue[*Lease]
+	silent int
+}
+
+// Lease is the master's end of one session.
+type Lease struct {
+	id        namespace.SessionID
+	principal string
+	caching   bool
+	length    time.Duration
+	deadline  paxos.Time
+	timer     timer.Timer[*Lease]
+
+	silent, heard bool // its return is not yet logged; but it is on its way
+	evicted       bool
+	ranOut        bool
+
+	held    Caller
+	arrived paxos.Time
+
+	serial  uint64
+	unacked Notices // those of reply number serial, kept in case it was lost
+	pending Notices // for the next reply; its events are still in the queue
+	events  *Queue
+}
+
+// NewTable returns an empty table. The lab is for this module's simulator.
+func NewTable(host Host, lab *rule.Lab) *Table {
+	return &Table{host: host, lab: lab, leases: map[namespace.SessionID]*Lease{}}
+}
+
+// Add takes on a session: a new one, or a silent one from an earlier epoch.
+func (t *Table) Add(id namespace.SessionID, record namespace.Session, deadline paxos.Time, silent bool) {
+	// The client has not seen reply 1, so its first KeepAlive is answered at once.
+	l := &Lease{id: id, principal: record.Principal, caching: record.Caching, length: record.Lease, deadline: deadline, serial: 1}
+	if l.silent = silent; silent {
+		t.silent++
+	}
+	t.leases[id] = l
+	t.schedule(l)
+}
+
+// Remove forgets a session that has ended, and returns any KeepAlive it had waiting.
+func (t *Table) Remove(id namespace.SessionID) Caller {
+	l := t.leases[id]
+	if l == nil {
+		return nil
+	}
+	t.Returned(id)
+	t.timers.Stop(&l.timer)
+	delete(t.leases, id)
+	return l.held
+}
+
+// Returned reports that a silent session's return is logged, so it may be renewed.
+func (t *Table) Returned(id namespace.SessionID) {
+	if l := t.leases[id]; l != nil && l.silent {
+		l.silent = false
+		t.silent--
+		t.schedule(l)
+	}
+}
+
+// Find returns a session's lease, or nil.
+func (t *Table) Find(id namespace.SessionID) *Lease { return t.leases[id] }
+
+// Len returns how many sessions there are, and how many of them are silent.
+func (t *Table) Len() (all, silent int) { return len(t.leases), t.silent }
+
+// Principal returns whose session it is.
+func (l *Lease) Principal() string { return l.principal }
+
+// Deadline returns when the lease runs out.
+func (l *Lease) Deadline() paxos.Time { return l.deadline }
+
+// MayCache reports whether the session would hear of an invalidation.
+func (l *Lease) MayCache() bool { return l.caching && !l.ranOut && !l.evicted }
+
+// Evicted reports whether the session is being left to run out.
+func (l *Lease) Evicted() bool { return l.evicted }
+
+// KeepAlive takes a KeepAlive that names the last reply its client saw.
+func (t *Table) KeepAlive(now paxos.Time, l *Lease, seen uint64, caller Caller) {
+	if t.checkDeadline(now, l); l.ranOut {
+		l.held = caller // it is answered when the session's end is logged
+		return
+	}
+	if l.silent && !l.heard {
+		l.heard = true
+		t.host.Heard(l.id)
+	}
+	if seen != l.serial {
+		// Renewing here would let a client that never takes in an invalidation
+		// hold up a write for ever.
+		if seen != 0 {
+			t.lab.Reach(rule.KeepAliveRepeated)
+		}
+		caller.Answer(Reply{l.serial, l.deadline.Sub(now), l.unacked})
+		return
+	}
+	acknowledged := l.unacked
+	l.unacked, l.held, l.arrived = Notices{}, caller, now
+	t.schedule(l)
+	t.host.Acknowledged(l.id, acknowledged)
+}
+
+// Invalidate tells a session to drop a key from its cache.
+func (t *Table) Invalidate(id namespace.SessionID, key string) {
+	l := t.leases[id]
+	l.pending.Invalidate = append(l.pending.Invalidate, key)
+	t.schedule(l)
+}
+
+// Flush tells a session to empty its cache.
+func (t *Table) Flush(id namespace.SessionID) {
+	l := t.leases[id]
+	l.pending.Flush, l.pending.Invalidate = true, nil
+	t.schedule(l)
+}
+
+// Notify queues an event for a session.
+func (t *Table) Notify(l *Lease, e Event) {
+	if l.events == nil {
+		l.events = &Queue{}
+	}
+	l.events.Push(e, t.lab)
+	t.schedule(l)
+}
+
+// Forget drops the queued events of a handle that no longer wants them.
+func (l *Lease) Forget(handle namespace.HandleID) {
+	if l.events != nil {
+		l.events.Forget(handle)
+	}
+}
+
+// Evict stops renewing a session, and returns any KeepAlive it had waiting. It
+// cannot be ended sooner: its client may be out of reach, and trusts the lease.
+func (t *Table) Evict(l *Lease) Caller {
+	held := l.held
+	l.evicted, l.held = true, nil
+	t.schedule(l)
+	return held
+}
+
+// Next returns when [Table.Run] next has something to do.
+func (t *Table) Next() paxos.Time { return t.timers.Next() }
+
+// Run answers the KeepAlives that are due, and gives up on leases that have run out.
+func (t *Table) Run(now paxos.Time) {
+	t.timers.Run(now, func(l *Lease) {
+		if t.checkDeadline(now, l); l.ranOut {
+			return
+		}
+		if !l.held.Gone() {
+			t.renew(now, l)
+		}
+		l.held = nil
+		t.schedule(l)
+	})
+}
+
+func (t *Table) schedule(l *Lease) {
+	at := l.deadline
+	switch {
+	case l.ranOut:
+		return
+	case l.held == nil || l.silent || l.evicted:
+	case l.pending.Flush || len(l.pending.Invalidate) > 0 || l.events != nil:
+		at = l.arrived
+	default:
+		at = l.deadline.Add(-max(l.length, t.Floor) / 3)
+	}
+	t.timers.Set(&l.timer, l, at)
+}
+
+func (t *Table) renew(now paxos.Time, l *Lease) {
+	l.deadline = max(l.deadline, now.Add(max(l.length, t.Floor)))
+	l.serial++
+	l.unacked, l.pending = l.pending, Notices{}
+	for l.events != nil {
+		if e, ok := l.events.Pop(); ok {
+			l.unacked.Events = append(l.unacked.Events, e)
+		} else {
+			l.events = nil
+		}
+	}
+	l.held.Answer(Reply{l.serial, l.deadline.Sub(l.arrived), l.unacked})
+}
+
+// checkDeadline makes running out final. From that moment writes stop waiting for
+// the session, so to renew it would revive a cache that has gone stale.
+func (t *Table) checkDeadline(now paxos.Time, l *Lease) {
+	if now >= l.deadline && !l.ranOut {
+		t.lab.Reach(rule.SessionExpired)
+		l.ranOut = true
+		t.timers.Stop(&l.timer)
+		t.host.RanOut(l.id)
+	}
+}
