@@ -31,6 +31,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -142,6 +143,8 @@ func (s *Store) explain(err error) error {
 		return nil
 	case pebble.IsCorruptionError(err):
 		return fmt.Errorf("%s: %w: %w", s.dir, ErrDamaged, err)
+	case s.db == nil && errors.Is(err, syscall.EAGAIN):
+		return fmt.Errorf("%s is in use by another process: %w", s.dir, err)
 	default:
 		return fmt.Errorf("%s: %w", s.dir, err)
 	}
