@@ -1,0 +1,38 @@
+package server
+
+import (
+	"fmt"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/paxos"
+)
+
+// observe runs within a turn, so it logs only what is rare.
+func (s *Server) observe(event any) {
+	switch e := event.(type) {
+	case paxos.LeaseGranted:
+		if e.To != 0 && e.To != s.label.Replica {
+			select {
+			case s.succeeded <- struct{}{}:
+			default:
+			}
+		}
+	case paxos.Campaigned:
+		s.log.Info("campaigning", "ballot", e.Ballot.String(), "boost", e.Boost)
+	case paxos.Elected:
+		s.log.Info("became master", "epoch", e.Epoch)
+	case paxos.SteppedDown:
+		s.log.Info("stepped down", "epoch", e.Epoch, "reason", e.Reason)
+	case paxos.MembersChanged:
+		s.log.Info("membership changed", "from_slot", e.Membership.From, "members", fmt.Sprint(e.Membership.Members))
+	case paxos.CheckpointReceived:
+		s.log.Info("receiving a checkpoint", "peer", e.From.String(), "slot", e.Slot, "rows", e.Rows, "total", e.Total)
+	case paxos.CheckpointTaken:
+		s.log.Debug("took a checkpoint", "slot", e.Slot, "trimmed", e.Trimmed)
+	case cell.SessionRanOut:
+		s.log.Debug("a session ran out", "session", e.Session)
+	}
+	if s.options.Observe != nil {
+		s.options.Observe(event)
+	}
+}

@@ -1,0 +1,166 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/transport"
+)
+
+const (
+	// The pauses after a failed dial. A peer that restarts does not wait them
+	// out, since it dials too.
+	redialPause  = 50 * time.Millisecond
+	refusedPause = time.Second
+
+	// maxWaiting is how many messages are kept for a peer that is being dialled.
+	maxWaiting = 16
+
+	// A link is given up once this many messages and leases have gone by with no
+	// word back. After a partition, TCP's back-off could keep it mute for minutes.
+	silentMessages = 8
+	silentLeases   = 3
+)
+
+// peer is the way to another replica. Either end dials when it has something to
+// say and no link, and a link carries messages both ways. Any may be dropped.
+type peer struct {
+	id         paxos.ReplicaID
+	advertised string // the address in its hello
+	link       *link  // nil if there is none
+
+	unanswered      int // messages sent since it was last heard from
+	unansweredSince paxos.Time
+
+	dialling  bool
+	dialAfter paxos.Time
+	waiting   [][]byte // frames for the link being dialled
+	complaint string   // the last failure logged, so that it is logged once
+}
+
+func (s *Server) peer(id paxos.ReplicaID) *peer {
+	if s.peers[id] == nil {
+		s.peers[id] = &peer{id: id}
+	}
+	return s.peers[id]
+}
+
+func (s *Server) toPeer(to paxos.ReplicaID, m wire.Message) {
+	p := s.peer(to)
+	if p.unanswered++; p.unanswered == 1 {
+		p.unansweredSince = s.now
+	}
+	if p.link != nil && p.unanswered > silentMessages && s.now.Sub(p.unansweredSince) > silentLeases*s.label.Cell.MasterLease {
+		p.link.Close()
+		p.link = nil
+	}
+	if p.link != nil {
+		s.queue(p.link, &s.dirtyPeers, m)
+		return
+	}
+	if !p.dialling && s.now >= p.dialAfter && !s.stopped {
+		p.dialling = true
+		s.goroutines.Go(func() { s.dial(p) })
+	}
+	if p.dialling && len(p.waiting) < maxWaiting {
+		p.waiting = append(p.waiting, wire.Append(&s.coder, nil, m))
+	}
+}
+
+// address prefers the membership's word. A replica that lags, or has yet to
+// join, must also be able to answer members that it has not heard of.
+func (s *Server) address(p *peer) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, member := range s.replica.Stats().Members {
+		if member.ID == p.id {
+			return member.Addr
+		}
+	}
+	return p.advertised
+}
+
+func (s *Server) dial(p *peer) {
+	addr := s.address(p)
+	hello := transport.Hello{Cell: s.label.Cell, Replica: s.label.Replica, Addr: s.label.Addr}
+	conn, welcome, err := transport.Dial(s.running, addr, s.options.TLS, hello)
+	if err == nil && welcome.Replica != p.id {
+		// Its votes would be counted as another's.
+		conn.Close()
+		err = fmt.Errorf("%w: %s is the address of %v", transport.ErrRefused, addr, welcome.Replica)
+	}
+	if err != nil {
+		s.dialFailed(p, err)
+		return
+	}
+	s.logClosed(addr, s.servePeer(conn, p.id, func(p *peer) { p.dialling = false }))
+}
+
+func (s *Server) dialFailed(p *peer, err error) {
+	now := s.begin()
+	defer s.end()
+	p.dialling, p.waiting, p.dialAfter = false, nil, now.Add(redialPause)
+	if errors.Is(err, transport.ErrRefused) {
+		p.dialAfter = now.Add(refusedPause)
+	}
+	if err.Error() != p.complaint && !s.stopped {
+		p.complaint = err.Error()
+		s.log.Warn("cannot reach a replica", "peer", p.id.String(), "err", err)
+	}
+}
+
+// servePeer reads from a replica. It calls attached under the lock, as the
+// connection becomes the peer's link.
+func (s *Server) servePeer(conn *transport.Conn, id paxos.ReplicaID, attached func(*peer)) (err error) {
+	defer conn.Close()
+	defer context.AfterFunc(s.running, conn.Close)()
+
+	l := &link{Conn: conn}
+	p := s.attach(l, id, attached)
+	for err == nil {
+		if err = conn.Wait(); err == nil {
+			err = s.hearBurst(p, l)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.link == l {
+		p.link = nil
+	}
+	return err
+}
+
+// attach makes l the link to a peer: the newest is the likeliest to be alive.
+func (s *Server) attach(l *link, id paxos.ReplicaID, attached func(*peer)) *peer {
+	defer l.Flush()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.peer(id)
+	attached(p)
+	for _, frame := range p.waiting {
+		l.Queue(func(buf []byte) []byte { return append(buf, frame...) })
+	}
+	if p.complaint != "" {
+		s.log.Info("reached a replica", "peer", id.String())
+	}
+	p.link, p.waiting, p.unanswered, p.complaint = l, nil, 0, ""
+	return p
+}
+
+func (s *Server) hearBurst(p *peer, l *link) error {
+	now := s.begin()
+	defer s.end()
+	if p.unanswered = 0; p.link == nil {
+		p.link = l
+	}
+	for frame, ok := l.Next(); ok; frame, ok = l.Next() {
+		if err := s.replica.FromPeer(now, p.id, frame); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+// Package server runs a [cell.Replica] on sockets and Pebble. It makes no
+// decision of the protocol's: it carries bytes, writes and the time.
+//
+// One mutex guards the replica. Whichever goroutine has an input takes a turn:
+// it locks, reads the clock, hands over the input, flushes the replica, unlocks,
+// and then itself writes to the sockets that the turn left bytes for. There is a
+// goroutine for each connection and one for the disk, and none for a request.
+//
+//	server.go   starting and stopping
+//	turn.go     the mutex, the timer and the disk
+//	clients.go  accepting connections, and serving clients
+//	peers.go    connections to other replicas
+//	store.go    creating and opening a replica's directory
+//	log.go      events as log lines
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/cell/storage"
+	"github.com/chubby/chubby/internal/clock"
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/paxos"
+)
+
+// handOverWait is the longest that a stopping master stays to vote for its successor.
+const handOverWait = 250 * time.Millisecond
+
+// Options adjusts a server. The zero value is ready.
+type Options struct {
+	// TLS, if set, secures every connection in and out. It needs a certificate named
+	// by [transport.CommonName], and the cell's CA in both RootCAs and ClientCAs.
+	TLS *tls.Config
+	// Logger gets the replica's log. Nil discards it.
+	Logger *slog.Logger
+	// Observe and CheckpointBytes are as in [cell.Config].
+	Observe         func(event any)
+	CheckpointBytes int
+}
+
+// Server is one replica, with its store open.
+type Server struct {
+	options Options
+	label   cell.Label
+	log     *slog.Logger
+	store   storage.Store // the disk goroutine's, while serving
+
+	running    context.Context // ends, with the reason, when the replica stops
+	cancel     context.CancelCauseFunc
+	goroutines sync.WaitGroup
+	writes     chan paxos.Write // holds the one write in flight
+	succeeded  chan struct{}    // signalled on granting another replica the lease
+
+	// clientGate is taken before mu on behalf of a client. However many clients
+	// are waiting, only one is ever ahead of Paxos in the queue for mu.
+	clientGate sync.Mutex
+
+	mu       sync.Mutex // guards the rest, and every link and peer
+	replica  *cell.Replica
+	stopped  bool
+	now      paxos.Time // when the present turn began
+	timer    *time.Timer
+	deadline paxos.Time // when the timer will fire
+	coder    codec.Coder
+	peers    map[paxos.ReplicaID]*peer
+	// The links that this turn has queued frames on.
+	dirtyPeers, dirtyClients []*link
+}
+
+// Open loads the replica that [Create] made in dir. Follow it with Serve or Close.
+func Open(dir string, o Options) (*Server, error) {
+	store, rows, err := openStore(dir)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newServer(store, rows, o)
+	if err != nil {
+		return nil, closeAfter(store, fmt.Errorf("%s: %w", dir, err))
+	}
+	return s, nil
+}
+
+func newServer(store storage.Store, rows []paxos.Row, o Options) (*Server, error) {
+	label, err := cell.ReadLabel(rows)
+	if err != nil {
+		return nil, err
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	s := &Server{
+		options: o, label: label, log: o.Logger.With("replica", label.Replica.String()), store: store,
+		writes: make(chan paxos.Write, 1), succeeded: make(chan struct{}, 1),
+		deadline: paxos.Never, peers: map[paxos.ReplicaID]*peer{},
+	}
+	s.replica, err = cell.Open(cell.Config{
+		ToPeer: s.toPeer, Observe: s.observe, Seed: rand.Uint64(), CheckpointBytes: o.CheckpointBytes,
+	}, rows, clock.Now())
+	if err != nil {
+		return nil, err
+	}
+	s.running, s.cancel = context.WithCancelCause(context.Background())
+	return s, nil
+}
+
+// Label says which replica this is, and where the others expect it to listen.
+func (s *Server) Label() cell.Label { return s.label }
+
+// Stats returns the replica's figures. It is safe at any time.
+func (s *Server) Stats() cell.Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.replica.Stats()
+}
+
+// Close releases a server that will not Serve.
+func (s *Server) Close() error { return s.store.Close() }
+
+// Serve runs the replica, then closes the listener and the store. When ctx ends
+// it hands over if it is master, and returns nil. Otherwise it returns why the
+// replica had to stop. It may be called once.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	s.log.Info("serving", "addr", listener.Addr().String(), "cell", s.label.Cell.CellID, "applied", s.Stats().Applied)
+	s.begin()
+	s.timer = time.AfterFunc(time.Hour, s.onTimer)
+	s.end()
+	s.goroutines.Go(s.runDisk)
+	s.goroutines.Go(func() { s.accept(listener) })
+
+	select {
+	case <-ctx.Done():
+		s.handOver()
+		s.stop(nil)
+	case <-s.running.Done():
+	}
+	_ = listener.Close() // It may have been closed already.
+	s.goroutines.Wait()
+
+	closeErr := s.store.Close()
+	if cause := context.Cause(s.running); !errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	s.log.Info("stopped")
+	return closeErr
+}
+
+// handOver spares clients the wait for a lease to run out.
+func (s *Server) handOver() {
+	wasMaster := s.replica.HandOver(s.begin())
+	select {
+	case <-s.succeeded: // from some earlier master
+	default:
+	}
+	s.end()
+	if wasMaster {
+		select {
+		case <-s.succeeded:
+		case <-time.After(handOverWait):
+		}
+	}
+}
+
+// stop ends the replica for the given reason, or with nil, on request.
+func (s *Server) stop(cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopLocked(cause)
+}
+
+func (s *Server) stopLocked(cause error) {
+	s.stopped = true
+	s.timer.Stop()
+	s.cancel(cause)
+}

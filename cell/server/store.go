@@ -1,0 +1,86 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/cell/storage"
+	"github.com/chubby/chubby/cell/storage/pebblestore"
+	"github.com/chubby/chubby/paxos"
+)
+
+func storeDir(dir string) string { return filepath.Join(dir, "store") }
+
+// Create makes a replica's store in dir, which must not hold one. The other
+// arguments, and the danger of using an id twice, are those of [cell.NewStore].
+func Create(dir string, label cell.Label, founders []paxos.Member, state []paxos.Row) error {
+	store, err := pebblestore.Create(storeDir(dir), pebblestore.Options{})
+	if err != nil {
+		return err
+	}
+	if err = store.Apply(cell.NewStore(label, founders, state)); err == nil {
+		err = store.Sync()
+	}
+	return closeAfter(store, err)
+}
+
+// ReadLabel says whose store is in dir, and changes nothing there. The replica
+// must not be running.
+func ReadLabel(dir string) (cell.Label, error) {
+	store, err := pebblestore.Open(storeDir(dir), pebblestore.Options{ReadOnly: true})
+	if err != nil {
+		return cell.Label{}, err
+	}
+	rows, err := readRows(store, 1)
+	if err = closeAfter(store, err); err != nil {
+		return cell.Label{}, err
+	}
+	label, err := cell.ReadLabel(rows)
+	if err != nil {
+		return cell.Label{}, fmt.Errorf("%s: %w", dir, err)
+	}
+	return label, nil
+}
+
+func openStore(dir string) (storage.Store, []paxos.Row, error) {
+	// Opening to write rewrites files, and a store that is refused must stay as it was.
+	if _, err := ReadLabel(dir); err != nil {
+		return nil, nil, err
+	}
+	store, err := pebblestore.Open(storeDir(dir), pebblestore.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := readRows(store, 0)
+	if err != nil {
+		return nil, nil, closeAfter(store, err)
+	}
+	return store, rows, nil
+}
+
+// readRows copies out the first limit rows, or with zero, all of them.
+func readRows(store storage.Store, limit int) (rows []paxos.Row, err error) {
+	enough := errors.New("enough rows")
+	err = store.Scan(func(r paxos.Row) error {
+		rows = append(rows, paxos.Row{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)})
+		if len(rows) == limit {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return rows, err
+}
+
+// closeAfter closes a store, and returns err if there is one, as the cause.
+func closeAfter(store storage.Store, err error) error {
+	if closeErr := store.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
