@@ -1,0 +1,14 @@
+// Package client is the library with which applications use a Chubby cell.
+//
+// [Dial] gives a [Client], which finds the master and follows it through
+// fail-overs. A [Session] is a lease on the cell's attention: locks, ephemeral
+// nodes and cached data last as long as it does. [Session.Open] gives a [Handle],
+// whose methods have the paper's names.
+//
+// Everything here is safe for concurrent use. Calls wait out a fail-over, for as
+// long as their context allows, and a write is applied once however often it has
+// to be sent. If its context ends first, a write may or may not take effect; an
+// Acquire never leaves the lock held.
+//
+// Names look like /ls/local/dir/file, where "local" may be the cell's own name.
+package client

@@ -1,0 +1,150 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+)
+
+// Stat is a node's metadata: Instance, ContentGeneration, ACLGeneration, Checksum,
+// Size, Directory, Ephemeral and ACL.
+type Stat = namespace.Stat
+
+// The calls in this file go by name. Each does what opening the name, making one
+// call and closing the handle would, in one step.
+
+// Get returns a node's contents and stat. A directory has no contents.
+func (s *Session) Get(ctx context.Context, name string) ([]byte, Stat, error) {
+	a, err := s.readName(ctx, name, namespace.QueryContents)
+	if err != nil {
+		return nil, Stat{}, err
+	}
+	return s.contents(a), a.Stat, nil
+}
+
+// Stat returns a node's stat.
+func (s *Session) Stat(ctx context.Context, name string) (Stat, error) {
+	a, err := s.readName(ctx, name, namespace.QueryStat)
+	if err != nil {
+		return Stat{}, err
+	}
+	return a.Stat, nil
+}
+
+// Put replaces a file's contents, or creates it.
+func (s *Session) Put(ctx context.Context, name string, contents []byte) (Stat, error) {
+	return s.mutateName(ctx, name, func(path string) namespace.Op {
+		return &namespace.SetContents{Path: path, Contents: contents}
+	})
+}
+
+// PutIf is Put if the file's content generation is the given one, and otherwise
+// fails with [ErrGeneration]. An absent file's generation is zero.
+func (s *Session) PutIf(ctx context.Context, name string, contents []byte, generation uint64) (Stat, error) {
+	return s.mutateName(ctx, name, func(path string) namespace.Op {
+		return &namespace.SetContents{Path: path, Contents: contents, Compare: true, Generation: generation}
+	})
+}
+
+// Mkdir creates a directory, whose parent must exist.
+func (s *Session) Mkdir(ctx context.Context, name string) (Stat, error) {
+	return s.mutateName(ctx, name, func(path string) namespace.Op { return &namespace.Create{Path: path, Directory: true} })
+}
+
+// Delete deletes a node that has no children and is not locked.
+func (s *Session) Delete(ctx context.Context, name string) error {
+	_, err := s.mutateName(ctx, name, func(path string) namespace.Op { return &namespace.Delete{Path: path} })
+	return err
+}
+
+func (s *Session) readName(ctx context.Context, name string, kind namespace.QueryKind) (*namespace.Answer, error) {
+	path, err := resolve(s.cell.Name, name)
+	if err != nil {
+		return nil, about(name, err)
+	}
+	a, err := s.read(ctx, nil, namespace.Query{Kind: kind, Path: path})
+	if err == nil && a.Access&namespace.Read == 0 {
+		err = ErrDenied
+	}
+	return a, about(name, err)
+}
+
+// read answers from the cache if it can. The answer must not be changed.
+func (s *Session) read(ctx context.Context, h *clientcore.Handle, q namespace.Query) (*namespace.Answer, error) {
+	if err := s.lock(ctx, h); err != nil {
+		return nil, err
+	}
+	if h != nil {
+		q.Sequencer = h.Guard
+	}
+	if a := s.core.Cached(&q); a != nil {
+		s.driver.Unlock()
+		return a, a.Err()
+	}
+	reply, err := finish[*wire.ReadReply](ctx, s, s.core.Read(h, q))
+	if err != nil {
+		return nil, err
+	}
+	return &reply.Answer, nil
+}
+
+// contents returns bytes that the caller may change.
+func (s *Session) contents(a *namespace.Answer) []byte {
+	if s.core.Caches() {
+		return bytes.Clone(a.Contents)
+	}
+	return a.Contents
+}
+
+func (s *Session) mutateName(ctx context.Context, name string, op func(path string) namespace.Op) (Stat, error) {
+	path, err := resolve(s.cell.Name, name)
+	if err != nil {
+		return Stat{}, about(name, err)
+	}
+	result, err := s.mutate(ctx, nil, func() *clientcore.Call { return s.core.Mutate(op(path)) })
+	return statOf(result), about(name, err)
+}
+
+func (s *Session) mutate(ctx context.Context, h *clientcore.Handle, begin func() *clientcore.Call) (*namespace.Result, error) {
+	if err := s.lock(ctx, h); err != nil {
+		return nil, err
+	}
+	reply, err := finish[*wire.MutateReply](ctx, s, begin())
+	if err != nil {
+		return nil, err
+	}
+	return &reply.Result, nil
+}
+
+func statOf(result *namespace.Result) Stat {
+	if result == nil || result.Stat == nil {
+		return Stat{}
+	}
+	return *result.Stat
+}
+
+// lock takes the driver's lock, unless the call is already bound to fail.
+func (s *Session) lock(ctx context.Context, h *clientcore.Handle) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.driver.Lock(); h != nil && h.Err() != nil {
+		defer s.driver.Unlock()
+		return h.Err()
+	}
+	return nil
+}
+
+// finish gives the lock up, and waits for a reply of the expected type.
+func finish[R wire.Call](ctx context.Context, s *Session, call *clientcore.Call) (R, error) {
+	reply, err := clientcore.Finish(ctx, s.driver, call)
+	expected, ok := reply.(R)
+	if err == nil && !ok {
+		err = fmt.Errorf("the cell answered with an unexpected %T", reply)
+	}
+	return expected, err
+}

@@ -1,0 +1,96 @@
+package client
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/namespace"
+)
+
+// Txn is a transaction: if every guard holds, the steps of Then run, and otherwise
+// those of Else. It all happens at one moment, and if a step fails, none takes
+// effect. It may have 128 guards and steps, and carry or return 1 MiB.
+type Txn struct {
+	If         []Guard
+	Then, Else []Step
+}
+
+// Guard is a test of one node. It takes read permission.
+type Guard struct{ guard namespace.Guard }
+
+// Present holds if the node exists.
+func Present(name string) Guard { return Guard{namespace.Guard{Kind: namespace.IfPresent, Path: name}} }
+
+// Absent holds if it does not.
+func Absent(name string) Guard { return Guard{namespace.Guard{Kind: namespace.IfAbsent, Path: name}} }
+
+// Equal holds if the file exists and has these contents.
+func Equal(name string, contents []byte) Guard {
+	return Guard{namespace.Guard{Kind: namespace.IfEqual, Path: name, Contents: contents}}
+}
+
+// AtGeneration holds if the node has this content generation, or for zero, is absent.
+func AtGeneration(name string, generation uint64) Guard {
+	return Guard{namespace.Guard{Kind: namespace.IfGeneration, Path: name, Generation: generation}}
+}
+
+// Step is one operation of a transaction. It sees the effect of those before it.
+type Step struct{ step namespace.Step }
+
+// Get reads a node. That it is absent is no failure.
+func Get(name string) Step { return Step{namespace.Step{Kind: namespace.StepGet, Path: name}} }
+
+// Put replaces a file's contents, or creates it.
+func Put(name string, contents []byte) Step {
+	return Step{namespace.Step{Kind: namespace.StepPut, Path: name, Contents: contents}}
+}
+
+// Mkdir creates a directory.
+func Mkdir(name string) Step { return Step{namespace.Step{Kind: namespace.StepMkdir, Path: name}} }
+
+// Delete deletes a node.
+func Delete(name string) Step { return Step{namespace.Step{Kind: namespace.StepDelete, Path: name}} }
+
+// StepResult is a node as a step left it: its Stat, nil if it is absent, and for
+// [Get] its Contents.
+type StepResult = namespace.StepResult
+
+// TxnResult says which list ran, and has a result for each of its steps.
+type TxnResult struct {
+	Succeeded bool
+	Steps     []StepResult
+}
+
+// Txn runs a transaction.
+func (s *Session) Txn(ctx context.Context, txn Txn) (TxnResult, error) {
+	var (
+		op  namespace.Txn
+		err error
+	)
+	within := func(name *string) {
+		path, bad := resolve(s.cell.Name, *name)
+		if bad != nil {
+			err = about(*name, bad)
+		}
+		*name = path
+	}
+	for _, g := range txn.If {
+		within(&g.guard.Path)
+		op.Guards = append(op.Guards, g.guard)
+	}
+	var steps []namespace.Step
+	for _, step := range slices.Concat(txn.Then, txn.Else) {
+		within(&step.step.Path)
+		steps = append(steps, step.step)
+	}
+	if err != nil {
+		return TxnResult{}, err
+	}
+	op.Then, op.Else = steps[:len(txn.Then)], steps[len(txn.Then):]
+	result, err := s.mutate(ctx, nil, func() *clientcore.Call { return s.core.Mutate(&op) })
+	if err != nil {
+		return TxnResult{}, err
+	}
+	return TxnResult{result.Succeeded, result.Steps}, nil
+}

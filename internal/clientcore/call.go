@@ -1,0 +1,245 @@
+package clientcore
+
+import (
+	"github.com/chubby/chubby/cache"
+	"github.com/chubby/chubby/internal/timer"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Timeouts, in master leases.
+const (
+	resendAfter     = 2 // doubled at each try, up to maxDoublings times
+	overloadBackOff = 0.02
+	maxDoublings    = 3
+)
+
+// Call is a request that is sent until it is answered, to one master after
+// another. That is safe for every request: reads change nothing, and the cell
+// applies each numbered mutation once.
+type Call struct {
+	// Reply and Err are the outcome, once the call is done. A refusal by the cell is an Err.
+	Reply wire.Call
+	Err   error
+
+	request wire.Call
+	session *Session
+	handle  *Handle
+	// then, if set, sees the outcome first, and reports whether the call is over.
+	// If not, it has put another request in the call.
+	then   func(*Call) bool
+	waiter Waiter // nil if nobody waits, or does any longer
+	done   bool
+
+	prev, next *Call // among the session's started calls
+	started    bool
+	number     uint64 // of a mutation
+
+	id      uint64 // of the latest transmission; zero if none is out
+	sentAt  paxos.Time
+	version cache.Version
+	tries   int
+	prompt  bool
+	timer   timer.Timer[alarm]
+}
+
+// Start begins a call that needs no session: one of an administrator's.
+func (c *Client) Start(request wire.Call) *Call { return c.bare.start(&Call{request: request}) }
+
+// start numbers a call, if it is a mutation, and sends it if it can.
+func (s *Session) start(call *Call) *Call {
+	c := s.client
+	call.session = s
+	if s.err != nil {
+		c.complete(call, nil, s.err)
+		return call
+	}
+	if mutate, ok := call.request.(*wire.Mutate); ok && s != c.bare && call.number == 0 {
+		if f := mutate.Command.Check(); f.Failed() {
+			c.complete(call, nil, f.Err())
+			return call
+		}
+		if _, creates := mutate.Command.Op.(*namespace.CreateSession); !creates {
+			call.number = s.numbers.take()
+			mutate.Command.Number = call.number
+		}
+	}
+	call.started, call.prev = true, s.lastCall
+	if s.lastCall != nil {
+		s.lastCall.next = call
+	} else {
+		s.firstCall = call
+	}
+	s.lastCall = call
+	s.wake()
+	c.transmit(call)
+	return call
+}
+
+// eachCall yields the session's started calls, oldest first.
+func (s *Session) eachCall(yield func(*Call) bool) {
+	var calls []*Call // finishing one call can start or finish others
+	for call := s.firstCall; call != nil; call = call.next {
+		calls = append(calls, call)
+	}
+	for _, call := range calls {
+		if !call.done && !yield(call) {
+			return
+		}
+	}
+}
+
+// transmit sends a call, unless it is out already, or must wait for a master or
+// for its session to be safe. Each transmission has an id of its own, so that a
+// reply can be matched to the moment when its request left.
+func (c *Client) transmit(call *Call) {
+	s := call.session
+	if call.id != 0 || c.master == nil || !s.maySend(call) {
+		return
+	}
+	c.lastID++
+	call.id, call.sentAt, call.prompt = c.lastID, c.now, true
+	c.sent[call.id] = call
+	h := call.request.Head()
+	h.ID, h.Epoch = call.id, c.epoch
+	if s != c.bare {
+		h.Session = s.id
+	}
+
+	resendAt := c.now.Add(c.leases(resendAfter) << min(call.tries, maxDoublings))
+	switch request := call.request.(type) {
+	case *wire.Read:
+		if request.Cache {
+			call.version = s.cache.Version()
+		}
+	case *wire.Mutate:
+		if call.number != 0 {
+			request.Command.Unanswered = s.numbers.lowest()
+		}
+	case *wire.KeepAlive:
+		request.Seen, call.prompt, resendAt = s.lease.Seen, !s.safe(), s.keepAliveOverdue()
+	case *wire.AwaitLock:
+		call.prompt = false
+	}
+	c.network.Send(c.master.conn, call.request)
+	c.timers.Set(&call.timer, call, resendAt)
+	if call.prompt {
+		if c.waiting++; c.waiting == 1 {
+			c.waitingSince = c.now
+			c.watchMaster()
+		}
+	}
+}
+
+// recall forgets a call's transmission. A reply to it will be dropped.
+func (c *Client) recall(call *Call) {
+	c.timers.Stop(&call.timer)
+	if call.id != 0 {
+		delete(c.sent, call.id)
+		if call.id = 0; call.prompt {
+			c.waiting--
+		}
+	}
+}
+
+func (call *Call) ring() {
+	c := call.session.client
+	call.tries++
+	c.recall(call)
+	c.transmit(call)
+}
+
+func (c *Client) onReply(call *Call, reply wire.Call) {
+	var f namespace.Failure
+	switch reply := reply.(type) {
+	case *wire.Done:
+		f = reply.Failure
+	case *wire.MutateReply:
+		f = reply.Result.Failure
+	case *wire.ReadReply:
+		f = reply.Answer.Failure
+		if read, ok := call.request.(*wire.Read); ok && read.Cache && reply.Cachable && call.session.safe() {
+			call.session.cache.Put(&read.Query, &reply.Answer, call.version)
+		}
+	}
+	c.recall(call)
+	switch {
+	case f.Reason == namespace.ErrOverloaded:
+		c.timers.Set(&call.timer, call, c.jittered(c.leases(overloadBackOff)<<min(call.tries, 2*maxDoublings)))
+	case f.Reason == namespace.ErrExpired && call.session != c.bare:
+		call.session.onExpired()
+	default:
+		c.complete(call, reply, f.Err())
+	}
+}
+
+// complete ends a call with its outcome, unless its then carries it on.
+func (c *Client) complete(call *Call, reply wire.Call, err error) {
+	s := call.session
+	c.recall(call)
+	s.numbers.giveBack(call.number)
+	call.Reply, call.Err, call.number, call.tries = reply, err, 0, 0
+	if call.then != nil && !call.then(call) {
+		c.transmit(call)
+		return
+	}
+	if call.started {
+		s.unlink(call)
+	}
+	call.done = true
+	if call.waiter != nil {
+		call.waiter.Wake()
+	}
+	if call.handle != nil {
+		call.handle.advanceLane(call)
+	}
+}
+
+func (s *Session) unlink(call *Call) {
+	if call.prev != nil {
+		call.prev.next = call.next
+	} else {
+		s.firstCall = call.next
+	}
+	if call.next != nil {
+		call.next.prev = call.prev
+	} else {
+		s.lastCall = call.prev
+	}
+	call.prev, call.next, call.started = nil, nil, false
+}
+
+// abandon is for a call that its caller will no longer wait for. Whether an
+// abandoned write takes effect is unknown, but nothing is left locked or open.
+func (c *Client) abandon(call *Call, why error) {
+	if call.handle != nil && call.handle.inLane(call) {
+		call.handle.abandon(call, why)
+	} else {
+		c.complete(call, nil, why)
+	}
+}
+
+// numbering hands out a session's request numbers, and knows the lowest that is
+// unanswered. The cell may forget the results of all below that.
+type numbering struct {
+	answered    uint64 // every number through this one is given back
+	outstanding []bool // for the numbers that follow it
+}
+
+func (n *numbering) take() uint64 {
+	n.outstanding = append(n.outstanding, true)
+	return n.answered + uint64(len(n.outstanding))
+}
+
+func (n *numbering) lowest() uint64 { return n.answered + 1 }
+
+func (n *numbering) giveBack(number uint64) {
+	if number == 0 {
+		return
+	}
+	n.outstanding[number-n.lowest()] = false
+	for len(n.outstanding) > 0 && !n.outstanding[0] {
+		n.answered, n.outstanding = n.answered+1, n.outstanding[1:]
+	}
+}

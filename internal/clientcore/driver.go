@@ -1,0 +1,90 @@
+package clientcore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chubby/chubby/internal/wire"
+)
+
+// Driver runs a [Client] for code that blocks: goroutines in a real process,
+// coroutines in the simulator. It also feeds the core its connections' inputs,
+// and calls [Client.Tick] at the core's deadline.
+type Driver interface {
+	// Lock takes sole use of the core. It then reads the clock, and calls Tick.
+	Lock() *Client
+	// Unlock gives the core up. It lets what the core has sent leave, and notes
+	// the core's new deadline.
+	Unlock()
+	// NewWaiter is called with the lock held.
+	NewWaiter() Waiter
+	// Close stops the driver. It is called after [Client.Close], without the lock.
+	Close()
+}
+
+// Waiter is one wait by one caller.
+type Waiter interface {
+	// Wake is called at most once, with the lock held, perhaps before Wait.
+	Wake()
+	// Wait blocks until Wake, or until the context ends, and then returns its error.
+	Wait(ctx context.Context) error
+	// Free ends the waiter's use, whether or not it was woken.
+	Free()
+}
+
+// Finish waits for a call that was begun under the lock, and gives the lock up. If
+// the context ends first, the call is abandoned.
+func Finish(ctx context.Context, d Driver, call *Call) (wire.Call, error) {
+	if call.done {
+		d.Unlock()
+		return call.Reply, call.Err
+	}
+	w := d.NewWaiter()
+	call.waiter = w
+	d.Unlock()
+	if err := w.Wait(ctx); err != nil {
+		// The answer may have come meanwhile. If it grants a lock, the caller must know.
+		if c := d.Lock(); !call.done {
+			call.waiter = nil
+			c.abandon(call, c.interrupted(err))
+		}
+		d.Unlock()
+	}
+	w.Free()
+	return call.Reply, call.Err
+}
+
+// Do makes a request that needs no session, of whichever replica is master.
+func Do(ctx context.Context, d Driver, request wire.Call) (wire.Call, error) {
+	return Finish(ctx, d, d.Lock().Start(request))
+}
+
+// Connect waits until a replica has answered. It fails once every address has.
+func Connect(ctx context.Context, d Driver) error {
+	c := d.Lock()
+	d.Unlock()
+	return Until(ctx, d, c.bare, c.reached)
+}
+
+// Until waits for a condition on a session, which it tests under the lock.
+func Until(ctx context.Context, d Driver, s *Session, done func() (bool, error)) error {
+	c := d.Lock()
+	for {
+		if ok, err := done(); ok {
+			d.Unlock()
+			return err
+		}
+		w := d.NewWaiter()
+		s.waiters = append(s.waiters, w)
+		d.Unlock()
+		err := w.Wait(ctx)
+		d.Lock()
+		s.waiters = slices.DeleteFunc(s.waiters, func(other Waiter) bool { return other == w })
+		w.Free()
+		if err != nil {
+			err = c.interrupted(err)
+			d.Unlock()
+			return err
+		}
+	}
+}

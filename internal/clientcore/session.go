@@ -1,0 +1,350 @@
+package clientcore
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/chubby/chubby/cache"
+	"github.com/chubby/chubby/internal/rule"
+	"github.com/chubby/chubby/internal/timer"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/session"
+)
+
+// SessionOptions set a session up. Zero durations take the cell's defaults.
+type SessionOptions struct {
+	Lease, Grace time.Duration
+	// CacheBytes is the cache's capacity. With zero, the session does not cache.
+	CacheBytes int
+	ReadMode   wire.ReadMode
+	// Changed, if set, is told each new state. It must not call the core.
+	Changed func(session.State)
+}
+
+// SessionChanged reports a session's state, and until when it is safe, whenever
+// either changes. Ended is set if the client itself gave the session up.
+type SessionChanged struct {
+	ID    namespace.SessionID
+	State session.State
+	Until paxos.Time
+	Ended bool
+}
+
+// phase says whether the cell has a session for a Session. One with nothing to
+// lose lets the cell's go, and quietly gets another when it is next used.
+type phase uint8
+
+const (
+	idle phase = iota
+	starting
+	running
+)
+
+// Session is the client's end of a session. Call [Client.Tick] before its methods.
+type Session struct {
+	client *Client
+	key    uint64
+	opts   SessionOptions
+
+	phase phase
+	id    namespace.SessionID
+	lease session.Local
+	state session.State
+	err   error // why it is over
+	timer timer.Timer[alarm]
+
+	firstCall, lastCall *Call
+	upkeep              *Call // its creation, and then its KeepAlive
+	numbers             numbering
+	usedAt              paxos.Time
+
+	cache      *cache.Store
+	handles    btree.Map[namespace.HandleID, *Handle]
+	lastHandle namespace.HandleID
+	events     session.Queue
+	waiters    []Waiter
+}
+
+// NewSession begins to create a session. The cell's identity must be known.
+func (c *Client) NewSession(opts SessionOptions) *Session {
+	opts.Lease, opts.Grace = cmp.Or(opts.Lease, c.cell.SessionLease), cmp.Or(opts.Grace, c.cell.Grace)
+	c.lastSession++
+	s := &Session{client: c, key: c.lastSession, opts: opts, err: c.bare.err}
+	if opts.CacheBytes > 0 && opts.ReadMode == wire.ReadLease {
+		s.cache = cache.NewStore(opts.CacheBytes, c.cfg.Lab)
+	}
+	if s.err == nil {
+		c.sessions.Set(s.key, s)
+		s.wake()
+	}
+	return s
+}
+
+// wake notes that the session is in use, and has the cell create it if need be.
+func (s *Session) wake() {
+	c := s.client
+	if s.usedAt = c.now; s.phase != idle || s == c.bare {
+		return
+	}
+	s.phase, s.id = starting, 0
+	s.lease = session.Local{End: c.now, Grace: s.opts.Grace}
+	create := &namespace.CreateSession{Nonce: c.random.Uint64(), Lease: s.opts.Lease, Caching: s.cache != nil}
+	s.upkeep = &Call{request: &wire.Mutate{Command: namespace.Command{Op: create}}, then: s.onUpkeep}
+	s.start(s.upkeep)
+}
+
+// onUpkeep keeps one KeepAlive out for as long as the session lasts.
+func (s *Session) onUpkeep(call *Call) (over bool) {
+	switch reply := call.Reply.(type) {
+	case *wire.MutateReply:
+		s.id = reply.Result.Session
+	case *wire.KeepAliveReply:
+		s.onKeepAlive(call.sentAt, reply.Reply)
+	}
+	if call.Err == nil {
+		call.request = &wire.KeepAlive{}
+		return false
+	}
+	if s.upkeep == call { // the cell has refused it
+		s.upkeep = nil
+		s.finish(call.Err)
+	}
+	return true
+}
+
+func (s *Session) onKeepAlive(sent paxos.Time, reply session.Reply) {
+	c := s.client
+	if s.lease.Renew(sent, reply, c.cell.Drift) {
+		if reply.Flush {
+			s.flushCache()
+		}
+		for _, key := range reply.Invalidate {
+			s.cache.Invalidate(key)
+		}
+		for _, e := range reply.Events {
+			s.onEvent(e)
+		}
+	}
+	if s.lease.State(c.now) != session.Safe {
+		return
+	}
+	resumed := !s.safe()
+	s.phase = running
+	s.setState(session.Safe)
+	c.timers.Set(&s.timer, s, s.lease.End)
+	if resumed {
+		s.wakeWaiters()
+		for call := range s.eachCall {
+			if call != s.upkeep {
+				c.transmit(call)
+			}
+		}
+	} else if s.handles.Len() == 0 && s.firstCall == s.lastCall && c.now.Sub(s.usedAt) >= c.cfg.IdleAfter {
+		c.timers.Set(&s.timer, s, c.now) // it is idle; see ring
+	}
+}
+
+// keepAliveOverdue says when a KeepAlive, or its reply, must have been lost. The
+// master answers with a third of the lease to go.
+func (s *Session) keepAliveOverdue() paxos.Time {
+	c := s.client
+	soon := c.now.Add(c.leases(1) << min(s.upkeep.tries, 1))
+	if s.lease.Seen == 0 {
+		return soon // the first of an epoch is answered at once
+	}
+	return max(soon, s.lease.End.Add(-s.opts.Lease/6))
+}
+
+func (s *Session) ring() {
+	c := s.client
+	switch s.lease.State(c.now) {
+	case session.Safe:
+		c.timers.Set(&s.timer, s, s.lease.End)
+		if c.now.Sub(s.usedAt) >= c.cfg.IdleAfter {
+			c.cfg.Lab.Reach(rule.SessionIdled)
+			s.leaveCell()
+		}
+	case session.Jeopardy:
+		// The master may have given up on the session, and let writes through.
+		c.cfg.Lab.Reach(rule.Jeopardy)
+		if c.cfg.Lab.Keeps(rule.NoCacheInJeopardy) {
+			s.flushCache()
+		}
+		s.setState(session.Jeopardy)
+		c.timers.Set(&s.timer, s, s.lease.End.Add(s.lease.Grace))
+	case session.Expired:
+		s.onExpired()
+	}
+}
+
+func (s *Session) setState(state session.State) {
+	s.client.cfg.Observe(SessionChanged{ID: s.id, State: state, Until: s.lease.End})
+	if state == s.state {
+		return
+	}
+	switch s.state = state; state {
+	case session.Safe:
+		s.events.Push(session.Event{Kind: session.SafeAgain}, nil)
+	case session.Jeopardy:
+		s.events.Push(session.Event{Kind: session.InJeopardy}, nil)
+	}
+	if s.opts.Changed != nil {
+		s.opts.Changed(state)
+	}
+	s.wakeWaiters()
+}
+
+func (s *Session) safe() bool { return s.phase == running && s.state == session.Safe }
+
+// maySend holds calls back in jeopardy, so that an application sees a pause.
+func (s *Session) maySend(call *Call) bool { return s.safe() || call == s.upkeep || s == s.client.bare }
+
+func (s *Session) flushCache() {
+	if s.cache != nil {
+		s.cache.Flush()
+	}
+}
+
+// onFailOver runs before anything is sent in a new epoch. The new master knows
+// neither what the session caches nor what it watches.
+func (s *Session) onFailOver() {
+	s.lease.Seen = 0
+	s.flushCache()
+	for _, h := range s.handles.Values() {
+		h.onFailOver()
+	}
+}
+
+func (s *Session) onExpired() {
+	if s.phase == running {
+		s.finish(namespace.ErrExpired)
+		return
+	}
+	// It ran out before it was ever safe, and so before any call was sent.
+	s.dropUpkeep()
+	s.wake()
+}
+
+func (s *Session) dropUpkeep() {
+	upkeep := s.upkeep
+	s.phase, s.upkeep = idle, nil
+	s.client.timers.Stop(&s.timer)
+	s.flushCache()
+	if upkeep != nil {
+		s.client.complete(upkeep, nil, ErrClosed)
+	}
+}
+
+// leaveCell stops trusting the cell's session, and only then asks for its end.
+func (s *Session) leaveCell() *Call {
+	c, id := s.client, s.id
+	s.id = 0
+	s.dropUpkeep()
+	if id == 0 {
+		return &Call{done: true}
+	}
+	c.cfg.Observe(SessionChanged{ID: id, State: session.Expired, Until: c.now, Ended: true})
+	number := s.numbers.take()
+	s.numbers.giveBack(number)
+	end := namespace.Command{Number: number, Unanswered: number, Op: &namespace.EndSession{}}
+	return c.Start(&wire.Mutate{Header: wire.Header{Session: id}, Command: end})
+}
+
+// finish ends the session for good. Every call fails, now and from now on.
+func (s *Session) finish(why error) {
+	if s.err != nil {
+		return
+	}
+	s.err = why
+	s.dropUpkeep()
+	if s != s.client.bare {
+		s.client.sessions.Delete(s.key)
+		s.setState(session.Expired)
+	}
+	for call := range s.eachCall {
+		s.client.complete(call, nil, why)
+	}
+	s.wakeWaiters()
+}
+
+// Close ends the session. Its locks are freed, with no lock-delay, once the call is done.
+func (s *Session) Close() *Call {
+	if s.err != nil {
+		return &Call{done: true}
+	}
+	end := s.leaveCell()
+	s.finish(ErrClosed)
+	return end
+}
+
+// ID returns the id of the cell's session, which is zero while there is none.
+func (s *Session) ID() namespace.SessionID { return s.id }
+
+// State returns how the session stands.
+func (s *Session) State() session.State { return s.state }
+
+// SafeFor returns how much of the lease is left. It is negative once that is over.
+func (s *Session) SafeFor() time.Duration {
+	if s.err != nil {
+		return min(s.lease.End.Sub(s.client.now), 0)
+	}
+	return s.lease.End.Sub(s.client.now)
+}
+
+// Ready reports whether the session is safe, or else whether it never will be.
+func (s *Session) Ready() (bool, error) {
+	if s.err == nil {
+		s.wake()
+	}
+	return s.safe() || s.err != nil, s.err
+}
+
+// Cached returns the answer to a query if the cache has it. The session is safe
+// if so: its timer, which [Client.Tick] has run, empties the cache at jeopardy.
+func (s *Session) Cached(q *namespace.Query) *namespace.Answer {
+	if s.cache == nil {
+		return nil
+	}
+	s.usedAt = s.client.now
+	return s.cache.Get(q)
+}
+
+// Read begins a query. The handle may be nil.
+func (s *Session) Read(h *Handle, q namespace.Query) *Call {
+	_, cachable := q.CacheKey()
+	call := &struct {
+		Call
+		read wire.Read
+	}{read: wire.Read{Mode: s.opts.ReadMode, Cache: cachable && s.cache != nil, Query: q}}
+	call.request, call.handle = &call.read, h
+	return s.start(&call.Call)
+}
+
+// Mutate begins an operation on names.
+func (s *Session) Mutate(op namespace.Op) *Call {
+	return s.start(&Call{request: &wire.Mutate{Command: namespace.Command{Op: op}}})
+}
+
+// NextEvent takes the oldest event. Once there is none and can be no more, it
+// returns why. Each event of a handle comes with the handle.
+func (s *Session) NextEvent() (e session.Event, h *Handle, ok bool, err error) {
+	if e, ok = s.events.Pop(); !ok {
+		return e, nil, s.err != nil, s.err
+	}
+	h, _ = s.handles.Get(e.Handle)
+	return e, h, true, nil
+}
+
+func (s *Session) wakeWaiters() {
+	for _, w := range s.waiters {
+		w.Wake()
+	}
+	s.waiters = nil
+}
+
+// Caches reports whether the session has a cache. It needs no lock.
+func (s *Session) Caches() bool { return s.cache != nil }
