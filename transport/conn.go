@@ -100,6 +100,17 @@ func (c *Conn) Queue(encode func([]byte) []byte) (congested bool) {
 	return unsent > congestion
 }
 
+// Unsent returns how many bytes the kernel has yet to take.
+func (c *Conn) Unsent() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	unsent := int(c.socket.unsent.Load())
+	if c.queued != nil {
+		unsent += len(*c.queued)
+	}
+	return unsent
+}
+
 // Flush sends the queued frames without waiting for the other end.
 func (c *Conn) Flush() {
 	c.mu.Lock()

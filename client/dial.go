@@ -1,0 +1,42 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"slices"
+
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/transport"
+)
+
+// Config says how to reach a cell.
+type Config struct {
+	// Addrs holds host:port for one or more replicas. The client learns of the rest.
+	Addrs []string
+	// CellID, if set, makes the client refuse any other cell at those addresses.
+	CellID string
+	// Principal is who the client says it is; by default, "anonymous". Under TLS
+	// it is ignored, and the certificate's common name counts.
+	Principal string
+	// TLS, if set, holds the client's certificate, and the cell's CA in RootCAs.
+	TLS *tls.Config
+}
+
+// Dial returns a client once any replica has answered, whether or not there is a
+// master yet. It fails with [ErrUnreachable] as soon as every address has failed.
+// The context bounds only the dialling.
+func Dial(ctx context.Context, config Config) (*Client, error) {
+	if len(config.Addrs) == 0 {
+		return nil, fmt.Errorf("%w: there is no address to dial", ErrInvalid)
+	}
+	hello := transport.Hello{Cell: wire.Identity{CellID: config.CellID}, Principal: cmp.Or(config.Principal, "anonymous")}
+	c := Over(newTCPDriver(slices.Clone(config.Addrs), config.TLS, hello))
+	if err := clientcore.Connect(ctx, c.driver); err != nil {
+		_ = c.Close() // It cannot fail.
+		return nil, err
+	}
+	return c, nil
+}

@@ -1,0 +1,56 @@
+package localcell
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Start runs the cell in o.Dir with one process a replica, and returns once it
+// has a master. It creates the cell first if the directory holds none.
+func Start(ctx context.Context, o Options) (*Cell, error) {
+	if o.Binary == "" {
+		var err error
+		if o.Binary, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	return start(ctx, o, func(dir string) (*replica, error) { return launchProcess(o, dir) })
+}
+
+// launchProcess starts `chubby serve`, with its log in the replica's directory.
+func launchProcess(o Options, dir string) (*replica, error) {
+	log, err := os.OpenFile(filepath.Join(dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(o.Binary, "serve", "--dir", dir)
+	cmd.Stderr = log
+	cmd.SysProcAttr = childAttributes()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return &replica{
+		pid:    cmd.Process.Pid,
+		signal: func(s os.Signal) { _ = cmd.Process.Signal(s) }, // It may have exited already.
+		wait: func() error {
+			err := cmd.Wait()
+			if cmd.ProcessState.ExitCode() > 0 {
+				return fmt.Errorf("%w: %s", err, lastLine(log.Name()))
+			}
+			return err
+		},
+	}, nil
+}
+
+// lastLine returns the end of a log, where a replica that stops says why.
+func lastLine(path string) string {
+	log, _ := os.ReadFile(path)
+	log = bytes.TrimSpace(log)
+	return strings.TrimPrefix(string(log[bytes.LastIndexByte(log, '\n')+1:]), "chubby: ")
+}

@@ -1,0 +1,137 @@
+// Package survey asks each replica of a cell how it stands. It needs neither a
+// session nor a master, so it works on a cell that is in trouble.
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/transport"
+)
+
+const (
+	patience  = time.Second // after which a silent replica counts as down
+	pollEvery = 20 * time.Millisecond
+)
+
+// Report is one replica's answer, or the reason there is none.
+type Report struct {
+	transport.Welcome
+	wire.Located
+	Addr string
+	Err  error
+}
+
+// Status is a whole cell's standing.
+type Status struct {
+	// Master and Epoch are zero if no replica answered as master.
+	Master paxos.ReplicaID
+	Epoch  paxos.Epoch
+	// Members is the membership as the best-informed replica has it. It is empty
+	// if none answered.
+	Members []paxos.Member
+	// Reports has an entry for each address that was asked.
+	Reports []Report
+}
+
+// Of returns the answer of a replica, if it gave one.
+func (s Status) Of(id paxos.ReplicaID) (Report, bool) {
+	for _, r := range s.Reports {
+		if r.Err == nil && r.Replica == id {
+			return r, true
+		}
+	}
+	return Report{}, false
+}
+
+// Take asks the replicas in config, and any others that they name, all at once.
+func Take(ctx context.Context, config client.Config) Status {
+	return take(ctx, config, func(Status) bool { return false })
+}
+
+// AwaitMaster asks until some replica answers as master, or ctx ends. It does
+// not wait for the other replicas' answers.
+func AwaitMaster(ctx context.Context, config client.Config) (Status, error) {
+	for {
+		s := take(ctx, config, func(s Status) bool { return s.Master != 0 })
+		if s.Master != 0 {
+			return s, nil
+		}
+		select {
+		case <-ctx.Done():
+			return s, context.Cause(ctx)
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+func take(ctx context.Context, config client.Config, enough func(Status) bool) (s Status) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reports, asked := make(chan Report), map[string]bool{}
+	askOnce := func(addr string) {
+		if !asked[addr] {
+			asked[addr] = true
+			go func() { reports <- ask(ctx, config, addr) }()
+		}
+	}
+	for _, addr := range config.Addrs {
+		askOnce(addr)
+	}
+	var best Report
+	for len(s.Reports) < len(asked) {
+		r := <-reports
+		s.Reports = append(s.Reports, r)
+		if r.Err == nil && cmp.Or(cmp.Compare(r.Epoch, best.Epoch), cmp.Compare(r.Applied, best.Applied)) >= 0 {
+			best, s.Members = r, r.Members
+			for _, member := range r.Members {
+				askOnce(member.Addr)
+			}
+		}
+		if best.Epoch != 0 {
+			s.Master, s.Epoch = best.Replica, best.Epoch
+		}
+		if enough(s) {
+			cancel()
+		}
+	}
+	slices.SortFunc(s.Reports, func(a, b Report) int { return cmp.Compare(a.Addr, b.Addr) })
+	return s
+}
+
+func ask(ctx context.Context, config client.Config, addr string) Report {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	hello := transport.Hello{Cell: wire.Identity{CellID: config.CellID}, Principal: config.Principal}
+	conn, welcome, err := transport.Dial(ctx, addr, config.TLS, hello)
+	r := Report{Addr: addr, Welcome: welcome, Err: err}
+	if err == nil {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, conn.Close)()
+		r.Located, r.Err = locate(conn)
+	}
+	return r
+}
+
+func locate(conn *transport.Conn) (wire.Located, error) {
+	var coder codec.Coder
+	conn.Queue(func(buf []byte) []byte { return wire.Append(&coder, buf, &wire.Locate{Header: wire.Header{ID: 1}}) })
+	conn.Flush()
+	if err := conn.Wait(); err != nil {
+		return wire.Located{}, err
+	}
+	frame, _ := conn.Next()
+	m, err := wire.Decode(&coder, frame)
+	located, ok := m.(*wire.Located)
+	if err != nil || !ok {
+		return wire.Located{}, fmt.Errorf("%w: the answer to Locate", codec.ErrMalformed)
+	}
+	return *located, nil
+}
