@@ -1,7 +1,7 @@
 package server
 
 import (
-	"fmt"
+	"strings"
 
 	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/paxos"
@@ -24,7 +24,7 @@ func (s *Server) observe(event any) {
 	case paxos.SteppedDown:
 		s.log.Info("stepped down", "epoch", e.Epoch, "reason", e.Reason)
 	case paxos.MembersChanged:
-		s.log.Info("membership changed", "from_slot", e.Membership.From, "members", fmt.Sprint(e.Membership.Members))
+		s.log.Info("membership", "from_slot", e.Membership.From, "members", describe(e.Membership.Members))
 	case paxos.CheckpointReceived:
 		s.log.Info("receiving a checkpoint", "peer", e.From.String(), "slot", e.Slot, "rows", e.Rows, "total", e.Total)
 	case paxos.CheckpointTaken:
@@ -35,4 +35,13 @@ func (s *Server) observe(event any) {
 	if s.options.Observe != nil {
 		s.options.Observe(event)
 	}
+}
+
+func describe(members []paxos.Member) string {
+	suffix := map[paxos.Role]string{paxos.Joining: "(joining)", paxos.Leaving: "(leaving)"}
+	var words []string
+	for _, m := range members {
+		words = append(words, m.ID.String()+"@"+m.Addr+suffix[m.Role])
+	}
+	return strings.Join(words, " ")
 }

@@ -38,7 +38,10 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "Locks:")// lock, elect, sequencer
 
-	addGroup(root, "Running a cell:")// cell, serve, proxy, dns, mirror
+	addGroup(root, "Running a cell:",
+		cellCommand(),
+		serveCommand(),
+	)
 
 	addGroup(root, "Simulating, checking and measuring:",
 		historyCommand(),

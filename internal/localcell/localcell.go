@@ -104,10 +104,24 @@ func start(ctx context.Context, o Options, launch func(dir string) (*replica, er
 			c.mu.Unlock()
 		}
 	}
-	if _, err := c.Master(ctx); err != nil {
+	if _, err := survey.Await(ctx, c.Config(), c.ready); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// ready reports whether there is a master, and every running replica answers.
+func (c *Cell) ready(s survey.Status) bool {
+	answered := map[string]bool{}
+	for _, r := range s.Reports {
+		answered[r.Replica.String()] = r.Err == nil
+	}
+	for _, r := range c.File.Replicas {
+		if !answered[r.ID] && c.PID(r.ID) != 0 {
+			return false
+		}
+	}
+	return s.HasMaster()
 }
 
 // Config returns the settings with which a client reaches the cell.
@@ -118,7 +132,7 @@ func (c *Cell) Path() string { return filepath.Join(c.Dir, cellfile.Name) }
 
 // Master waits until some replica answers as master, and names it.
 func (c *Cell) Master(ctx context.Context) (string, error) {
-	status, err := survey.AwaitMaster(ctx, c.Config())
+	status, err := survey.Await(ctx, c.Config(), survey.Status.HasMaster)
 	if err != nil {
 		return "", err
 	}

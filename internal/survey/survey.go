@@ -41,6 +41,9 @@ type Status struct {
 	Reports []Report
 }
 
+// HasMaster reports whether a replica answered as master.
+func (s Status) HasMaster() bool { return s.Master != 0 }
+
 // Of returns the answer of a replica, if it gave one.
 func (s Status) Of(id paxos.ReplicaID) (Report, bool) {
 	for _, r := range s.Reports {
@@ -56,12 +59,12 @@ func Take(ctx context.Context, config client.Config) Status {
 	return take(ctx, config, func(Status) bool { return false })
 }
 
-// AwaitMaster asks until some replica answers as master, or ctx ends. It does
+// Await asks until the answers so far satisfy a condition, or ctx ends. It does
 // not wait for the other replicas' answers.
-func AwaitMaster(ctx context.Context, config client.Config) (Status, error) {
+func Await(ctx context.Context, config client.Config, enough func(Status) bool) (Status, error) {
 	for {
-		s := take(ctx, config, func(s Status) bool { return s.Master != 0 })
-		if s.Master != 0 {
+		s := take(ctx, config, enough)
+		if enough(s) {
 			return s, nil
 		}
 		select {

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/internal/cellfile"
+	"github.com/chubby/chubby/internal/localcell"
+	"github.com/chubby/chubby/internal/survey"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+)
+
+func cellCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "cell", Short: "Start, inspect and operate a cell"}
+	cmd.AddCommand(
+		cellUpCommand(),
+		cellStatusCommand(),
+	)
+	return cmd
+}
+
+func cellUpCommand() *cobra.Command {
+	var o localcell.Options
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a cell on this machine, one process a replica",
+		Long: `Up runs a cell on the loopback interface until SIGINT or SIGTERM, and prints a
+line starting "ready" once it has a master. It creates the cell if the directory
+holds none; otherwise the cell keeps its files and the settings it was made with.
+
+Replica N keeps its store, log and pid in DIR/rN. One that is killed stays down
+until you run 'chubby serve --dir DIR/rN'.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cellUp(cmd, o) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Dir, "dir", "chubby-cell", "the cell's `directory`")
+	flags.IntVar(&o.Replicas, "replicas", cellfile.DefaultReplicas, "how many replicas")
+	flags.IntVar(&o.Port, "port", cellfile.DefaultPort, "the first replica's port; the others follow it")
+	flags.DurationVar(&o.MasterLease, "master-lease", paxos.DefaultLease, "the master's lease, and so about how long a fail-over takes")
+	flags.DurationVar(&o.SessionLease, "session-lease", wire.DefaultSessionLease, "how long a silent client keeps its session")
+	flags.DurationVar(&o.Grace, "grace", wire.DefaultGrace, "how long a client waits for a master after its lease ends")
+	return cmd
+}
+
+func cellUp(cmd *cobra.Command, o localcell.Options) error {
+	// To package localcell, zero would mean the default.
+	if o.Dir == "" || o.Replicas == 0 || o.Port == 0 || o.MasterLease == 0 || o.SessionLease == 0 || o.Grace == 0 {
+		return usageErrorf("--dir cannot be empty, and no other setting can be zero")
+	}
+	creating := []string{"replicas", "port", "master-lease", "session-lease", "grace"}
+	if localcell.Exists(o.Dir) && slices.ContainsFunc(creating, cmd.Flags().Changed) {
+		cmd.PrintErrf("%s already holds a cell, which keeps the settings it was made with\n", safe(o.Dir))
+	}
+	o.Exited = func(id string, err error) {
+		cmd.PrintErrf("%s is down (%s); to run it again: chubby serve --dir %s\n", safe(id), safeLines(err.Error()), safe(filepath.Join(o.Dir, id)))
+	}
+
+	ctx := cmd.Context()
+	cell, err := localcell.Start(ctx, o)
+	switch {
+	case errors.Is(err, localcell.ErrSettings):
+		return exitWith(exitUsage, err)
+	case err != nil:
+		return err
+	}
+	if master, err := cell.Master(ctx); err == nil {
+		fmt.Fprintf(cmd.OutOrStdout(), "ready: %s is master of %d; the cell is %s\n", master, len(cell.File.Replicas), safe(cell.Path()))
+		if cell.File.Replicas[0].Addr != cellfile.Loopback(cellfile.DefaultPort) {
+			cmd.PrintErrf("Clients need --cell %s, or the same in CHUBBY_CELL.\n", safe(cell.Path()))
+		}
+	}
+	<-ctx.Done()
+	return cell.Close()
+}
+
+// cellStatus is the output of cell status --json.
+type cellStatus struct {
+	Master   string          `json:"master"`
+	Epoch    paxos.Epoch     `json:"epoch"`
+	Replicas []replicaStatus `json:"replicas"`
+}
+
+type replicaStatus struct {
+	ID      string     `json:"id"`
+	Addr    string     `json:"addr"`
+	Up      bool       `json:"up"`
+	Applied paxos.Slot `json:"applied"`
+	Role    string     `json:"role"`
+}
+
+func cellStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the master, and how each replica stands",
+		Long: `Status asks every replica how it stands. If there is no master by the timeout, it
+shows what the others said and exits 69.`,
+		Args: cobra.NoArgs,
+	}
+	spec := cmd.Flags().String("cell", os.Getenv("CHUBBY_CELL"), "the cell: a cell.toml, or host:port,host:port (or set CHUBBY_CELL)")
+	timeout := cmd.Flags().Duration("timeout", 3*time.Second, "how long to wait for a master")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := cellfile.Resolve(*spec)
+		if err != nil {
+			return exitWith(exitUsage, err)
+		}
+		found := survey.Take(cmd.Context(), config)
+		if !found.HasMaster() && len(found.Members) > 0 {
+			ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+			defer cancel()
+			_, _ = survey.Await(ctx, config, survey.Status.HasMaster) // The next survey shows how it went.
+			found = survey.Take(cmd.Context(), config)
+		}
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		if len(found.Members) == 0 {
+			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%w); start a cell with 'chubby cell up'", found.Reports[0].Err))
+		}
+		if err := printCellStatus(cmd, describeCell(found), *asJSON); err != nil || found.HasMaster() {
+			return err
+		}
+		return exitWith(exitNoMaster, errors.New("the cell has no master; it needs a majority of its replicas up and connected"))
+	}
+	return cmd
+}
+
+func describeCell(found survey.Status) cellStatus {
+	status := cellStatus{Epoch: found.Epoch}
+	for _, m := range found.Members {
+		report, up := found.Of(m.ID)
+		role := map[paxos.Role]string{paxos.Voter: "voter", paxos.Joining: "joining", paxos.Leaving: "leaving"}[m.Role]
+		if m.ID == found.Master {
+			role = "master"
+		}
+		status.Replicas = append(status.Replicas, replicaStatus{m.ID.String(), m.Addr, up, report.Applied, role})
+	}
+	if found.HasMaster() {
+		status.Master = found.Master.String()
+	}
+	return status
+}
+
+func printCellStatus(cmd *cobra.Command, status cellStatus, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, status)
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	if status.Master != "" {
+		fmt.Fprintf(table, "%s is master, in epoch %d\n\n", status.Master, status.Epoch)
+	}
+	fmt.Fprintln(table, "REPLICA\tADDRESS\tROLE\tSTATE\tAPPLIED")
+	for _, r := range status.Replicas {
+		state := "down\t-"
+		if r.Up {
+			state = fmt.Sprintf("up\t%d", r.Applied)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.ID, safe(r.Addr), r.Role, state)
+	}
+	return table.Flush()
+}
