@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+
+	"github.com/chubby/chubby/client"
 )
 
 // Exit codes. Scripts rely on them; docs/commands.md lists them.
@@ -43,6 +46,16 @@ func withExitCode(err error) error {
 	var exit *exitError
 	if err == nil || errors.As(err, &exit) {
 		return err
+	}
+	switch {
+	case errors.Is(err, client.ErrNoMaster), errors.Is(err, client.ErrUnreachable), errors.Is(err, client.ErrExpired):
+		return exitWith(exitNoMaster, err)
+	case errors.Is(err, client.ErrBusy):
+		return exitWith(exitBusy, err)
+	case errors.Is(err, client.ErrInvalid):
+		return exitWith(exitUsage, err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return exitWith(exitNoMaster, fmt.Errorf("no answer in time: %w", err))
 	}
 	return exitWith(exitRefused, err)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -42,9 +41,9 @@ gave up, and 2 if the file cannot be read.`,
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "give up the search after this long")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		calls, err := readHistory(cmd, args[0])
+		calls, err := readInput(cmd, args[0], history.Parse)
 		if err != nil {
-			return exitWith(exitUsage, err)
+			return err
 		}
 		if sameFile(args[0], *page) {
 			return usageErrorf("--html %s would overwrite the history", *page)
@@ -63,27 +62,6 @@ gave up, and 2 if the file cannot be read.`,
 		return err
 	}
 	return cmd
-}
-
-func readHistory(cmd *cobra.Command, name string) ([]history.Call, error) {
-	in, err := openInput(cmd, name)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	calls, err := history.Parse(in)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return calls, nil
-}
-
-// openInput opens a file, or standard input if its name is "-".
-func openInput(cmd *cobra.Command, name string) (io.ReadCloser, error) {
-	if name == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
-	}
-	return os.Open(name)
 }
 
 func sameFile(a, b string) bool {

@@ -34,10 +34,22 @@ func newRoot() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
-	addGroup(root, "Files:")// put, get, ls, stat, mkdir, rm, watch, acl, txn
-
-	addGroup(root, "Locks:")// lock, elect, sequencer
-
+	addGroup(root, "Files:",
+		putCommand(),
+		getCommand(),
+		lsCommand(),
+		statCommand(),
+		mkdirCommand(),
+		rmCommand(),
+		watchCommand(),
+		aclCommand(),
+		txnCommand(),
+	)
+	addGroup(root, "Locks:",
+		lockCommand(),
+		electCommand(),
+		sequencerCommand(),
+	)
 	addGroup(root, "Running a cell:",
 		cellCommand(),
 		serveCommand(),

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -71,19 +72,23 @@ func New() *Supervisor {
 	return s
 }
 
-// Await calls acquire, and cancels its context if a signal comes meanwhile. It
-// then returns Interrupted, even if the lock was granted at the same moment.
-func (s *Supervisor) Await(ctx context.Context, acquire func(context.Context) error) error {
+// Await calls wait, and cancels its context if a signal comes meanwhile. It
+// then returns Interrupted, even if a lock was granted at the same moment.
+func (s *Supervisor) Await(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	done := make(chan error, 1)
-	go func() { done <- acquire(ctx) }()
-	select {
-	case err := <-done:
-		return err
-	case sig := <-s.signals:
-		cancel()
-		<-done
-		return Interrupted{sig.(syscall.Signal)}
+	go func() { done <- wait(ctx) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case sig := <-s.signals:
+			if slices.Contains(forwarded, sig) { // after Run, SIGCHLD and the like come too
+				cancel()
+				<-done
+				return Interrupted{sig.(syscall.Signal)}
+			}
+		}
 	}
 }

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/cellfile"
+)
+
+// closePatience bounds the closing of a session. One that is left merely expires.
+const closePatience = 2 * time.Second
+
+// connection is how a command reaches a cell.
+type connection struct {
+	cmd       *cobra.Command
+	cell      string
+	principal string
+	timeout   time.Duration
+}
+
+// connectFlags adds --cell, --timeout and --principal to cmd.
+func connectFlags(cmd *cobra.Command) *connection {
+	c := &connection{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&c.cell, "cell", "", "a cell.toml, or host:port,host:port (default $CHUBBY_CELL, else 127.0.0.1:7100 and up)")
+	flags.DurationVar(&c.timeout, "timeout", 30*time.Second, "how long to wait for a master")
+	flags.StringVar(&c.principal, "principal", "", "the `NAME` that ACLs are checked against (default your user name)")
+	return c
+}
+
+// config returns the client settings that the flags ask for.
+func (c *connection) config() (client.Config, error) {
+	if c.timeout <= 0 {
+		return client.Config{}, usageErrorf("--timeout must be more than zero")
+	}
+	config, err := cellfile.Resolve(cmp.Or(c.cell, os.Getenv("CHUBBY_CELL")))
+	if err != nil {
+		return config, exitWith(exitUsage, err)
+	}
+	config.Principal = cmp.Or(c.principal, userName())
+	return config, nil
+}
+
+func userName() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return strconv.Itoa(os.Getuid()) // a container's user often has no name
+}
+
+// bounded applies --timeout.
+func (c *connection) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, c.timeout)
+}
+
+// dial connects. Nothing listening usually means that no cell was started, so it
+// says so at once, unless --timeout was given and asks it to wait.
+func (c *connection) dial(ctx context.Context) (*client.Client, error) {
+	config, err := c.config()
+	if err != nil {
+		return nil, err
+	}
+	cl, err := client.Dial(ctx, config)
+	for errors.Is(err, client.ErrUnreachable) && c.cmd.Flags().Changed("timeout") && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(100 * time.Millisecond):
+			if again, retryErr := client.Dial(ctx, config); retryErr == nil || ctx.Err() == nil {
+				cl, err = again, retryErr
+			}
+		}
+	}
+	if errors.Is(err, client.ErrUnreachable) && errors.Is(ctx.Err(), context.Canceled) {
+		return nil, ctx.Err()
+	}
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, exitWith(exitNoMaster, fmt.Errorf(
+			"no cell is running at %s\nStart one with 'chubby cell up', or name another with --cell or CHUBBY_CELL", strings.Join(config.Addrs, ",")))
+	}
+	return cl, err
+}
+
+// open begins a session that does not cache, and returns what closes it.
+func (c *connection) open(ctx context.Context) (*client.Session, func(), error) {
+	cl, err := c.dial(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	session, err := cl.NewSession(ctx, client.SessionOptions{NoCache: true})
+	if err != nil {
+		cl.Close()
+		return nil, nil, err
+	}
+	return session, func() {
+		ctx, cancel := context.WithTimeout(context.Background(), min(c.timeout, closePatience))
+		defer cancel()
+		_ = session.Close(ctx)
+		cl.Close()
+	}, nil
+}
+
+// withSession runs a short command in a session of its own, all within --timeout.
+func (c *connection) withSession(run func(context.Context, *client.Session) error) error {
+	ctx, cancel := c.bounded(c.cmd.Context())
+	defer cancel()
+	session, closeSession, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer closeSession()
+	return run(ctx, session)
+}
+
+// whileServed runs a wait of any length, but ends it once the session has been in
+// jeopardy for --timeout.
+func (c *connection) whileServed(ctx context.Context, session *client.Session, wait func(context.Context) error) error {
+	served, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		for {
+			select {
+			case <-served.Done():
+				return
+			case <-session.WhileSafe().Done():
+			}
+			recovery, cancel := c.bounded(served)
+			err := session.WaitSafe(recovery)
+			cancel()
+			if err != nil {
+				stop(err)
+			}
+		}
+	}()
+	err := wait(served)
+	if err != nil && served.Err() != nil && ctx.Err() == nil {
+		return context.Cause(served)
+	}
+	return err
+}
+
+// completePath completes a command's first argument with names from the cell.
+func (c *connection) completePath(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return c.completePaths(nil, nil, typed)
+}
+
+// completePaths completes every argument so.
+func (c *connection) completePaths(_ *cobra.Command, _ []string, typed string) (names []string, how cobra.ShellCompDirective) {
+	how = cobra.ShellCompDirectiveNoFileComp
+	if strings.Count(typed, "/") < 3 {
+		return []string{cellRoot + "/"}, how | cobra.ShellCompDirectiveNoSpace
+	}
+	dir := typed[:strings.LastIndexByte(typed, '/')+1]
+	c.timeout = min(c.timeout, time.Second)
+	_ = c.withSession(func(ctx context.Context, s *client.Session) error { // with no cell there is nothing to offer
+		children, err := list(ctx, s, dir)
+		for _, child := range children {
+			name := dir + child.Name
+			if !strings.HasPrefix(name, typed) || safe(name) != name {
+				continue
+			}
+			if child.Stat.Directory {
+				name, how = name+"/", how|cobra.ShellCompDirectiveNoSpace
+			}
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, how
+}
