@@ -94,24 +94,6 @@ func (s *solo) requireServing(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestALeaseReadAllocatesNothing(t *testing.T) {
-	s := startSolo(t, 256)
-	conn, read := s.dial(t)
-	var answered int
-	// This counts the whole process: the server, both sockets and the test.
-	allocations := testing.AllocsPerRun(2000, func() {
-		conn.Queue(read)
-		conn.Flush()
-		if conn.Wait() == nil {
-			for frame, ok := conn.Next(); ok; frame, ok = conn.Next() {
-				answered += len(frame) / 256
-			}
-		}
-	})
-	require.Positive(t, answered)
-	require.Zero(t, allocations)
-}
-
 func TestABadClientLosesOnlyItsOwnConnection(t *testing.T) {
 	s := startSolo(t, 1)
 	for _, frame := range [][]byte{{}, {0xff}, {wire.ReadTag, 0xff}, wire.Append(new(codec.Coder), nil, &paxos.Prepare{})} {

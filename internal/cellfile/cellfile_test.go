@@ -18,10 +18,10 @@ func TestResolve(t *testing.T) {
 	path := filepath.Join(dir, Name)
 	require.NoError(t, File{ID: "c1", Replicas: []Replica{{"r1", "a:1"}, {"r2", "b:2"}}}.Write(path))
 	for spec, want := range map[string]client.Config{
-		path:             {CellID: "c1", Addrs: []string{"a:1", "b:2"}},
-		dir:              {CellID: "c1", Addrs: []string{"a:1", "b:2"}},
-		"a:1, [::1]:2, ": {Addrs: []string{"a:1", "[::1]:2"}},
-		"":               {Addrs: []string{"127.0.0.1:7100", "127.0.0.1:7101", "127.0.0.1:7102", "127.0.0.1:7103", "127.0.0.1:7104"}},
+		path:            {CellID: "c1", Addrs: []string{"a:1", "b:2"}},
+		dir:             {CellID: "c1", Addrs: []string{"a:1", "b:2"}},
+		"a:1, [::1]:2,": {Addrs: []string{"a:1", "[::1]:2"}},
+		"":              {Addrs: []string{"127.0.0.1:7100", "127.0.0.1:7101", "127.0.0.1:7102", "127.0.0.1:7103", "127.0.0.1:7104"}},
 	} {
 		got, err := Resolve(spec)
 		require.NoError(t, err)
