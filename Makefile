@@ -6,14 +6,15 @@
 build:
 	go build -o chubby ./cmd/chubby
 
+# Tests on real processes mostly wait for leases, so more can run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel 4 ./...
 
 lint:
 	golangci-lint run ./...
 
 race:
-	go test -race -short ./...
+	go test -parallel 4 -race -short ./...
 
 # The platforms that the tests do not run on must still compile.
 cross:
