@@ -77,11 +77,15 @@ func New() *Supervisor {
 func (s *Supervisor) Await(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	done := make(chan error, 1)
-	go func() { done <- wait(ctx) }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = wait(ctx)
+	}()
 	for {
 		select {
-		case err := <-done:
+		case <-done:
 			return err
 		case sig := <-s.signals:
 			if slices.Contains(forwarded, sig) { // after Run, SIGCHLD and the like come too
