@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"text/tabwriter"
@@ -106,17 +104,19 @@ func cellStatusCommand() *cobra.Command {
 shows what the others said and exits 69.`,
 		Args: cobra.NoArgs,
 	}
-	spec := cmd.Flags().String("cell", os.Getenv("CHUBBY_CELL"), "the cell: a cell.toml, or host:port,host:port (or set CHUBBY_CELL)")
-	timeout := cmd.Flags().Duration("timeout", 3*time.Second, "how long to wait for a master")
+	connection := connectFlags(cmd)
+	// A cell with no master is just what someone asking for its status wants to see.
+	connection.timeout = 3 * time.Second
+	cmd.Flags().Lookup("timeout").DefValue = connection.timeout.String()
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config, err := cellfile.Resolve(*spec)
+		config, err := connection.config()
 		if err != nil {
-			return exitWith(exitUsage, err)
+			return err
 		}
 		found := survey.Take(cmd.Context(), config)
 		if !found.HasMaster() && len(found.Members) > 0 {
-			ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+			ctx, cancel := connection.bounded(cmd.Context())
 			defer cancel()
 			_, _ = survey.Await(ctx, config, survey.Status.HasMaster) // The next survey shows how it went.
 			found = survey.Take(cmd.Context(), config)

@@ -152,10 +152,10 @@ func Resolve(spec string) (config client.Config, err error) {
 			spec = filepath.Join(spec, Name)
 		}
 		f, err := Read(spec)
-		if err != nil {
-			return config, fmt.Errorf("a cell is a %s or host:port,host:port: %w", Name, err)
+		if errors.Is(err, os.ErrNotExist) {
+			err = fmt.Errorf("a cell is a %s or host:port,host:port: %w", Name, err)
 		}
-		return f.Config(), nil
+		return f.Config(), err
 	}
 	config.Addrs = strings.Fields(strings.ReplaceAll(spec, ",", " "))
 	for _, addr := range config.Addrs {
