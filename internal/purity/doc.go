@@ -1,0 +1,3 @@
+// Package purity holds only tests. They keep the core a state machine that the
+// simulator can replay: no I/O, clock, goroutine, lock or global randomness.
+package purity
