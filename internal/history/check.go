@@ -34,7 +34,7 @@ const windowCalls = 128
 // A search first gets little memory, and so little time, because another way of
 // asking may be much cheaper. Only when those fail too does it get more.
 const (
-	leastEffort = 2 << 20
+	leastEffort = 32 << 20
 	mostEffort  = 512 << 20
 )
 
