@@ -76,9 +76,21 @@ func (n *Node) install(c Checkpoint, rows []Row) error {
 		return err
 	}
 	n.write(Change{Key: []byte{statePrefix}, End: []byte{statePrefix + 1}})
-	for _, change := range checkpointChanges(c, rows) {
+	for _, change := range wholeCheckpoint(c, rows) {
 		n.write(change)
 	}
 	n.trim(c.Applied)
 	return nil
+}
+
+// wholeCheckpoint stores rows that all exist. An empty value comes off the wire as
+// nil, which in a Change would delete the row.
+func wholeCheckpoint(c Checkpoint, rows []Row) Write {
+	w := checkpointChanges(c, rows)
+	for i := range w {
+		if w[i].Value == nil {
+			w[i].Value = []byte{}
+		}
+	}
+	return w
 }

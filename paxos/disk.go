@@ -115,7 +115,7 @@ func NewStore(founders []Member, state []Row) Write {
 		first = Checkpoint{Applied: 1, Memberships: []Membership{{From: 2, Members: founders}}}
 		first.HighestID = first.Memberships[0].highestID()
 	}
-	w := append(checkpointChanges(first, state), Change{Key: promiseKey, Value: codec.Encode(&Ballot{})})
+	w := append(wholeCheckpoint(first, state), Change{Key: promiseKey, Value: codec.Encode(&Ballot{})})
 	return append(w, Change{Key: progressKey, Value: codec.Encode(&progress{first.Applied, first.Applied})})
 }
 
