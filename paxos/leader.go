@@ -26,7 +26,7 @@ type leader struct {
 	proposals       map[Slot]*proposal
 	queue           [][]byte // commands waiting for a batch
 	change          []Member // a membership waiting for a slot
-	changing        bool     // a membership is waiting, or proposed and not yet applied
+	changing        []Member // the same, until it has been applied
 
 	epochSlot Slot  // where the epoch entry was proposed
 	epoch     Epoch // set once serving

@@ -148,7 +148,7 @@ func (n *Node) applyMembers(slot Slot, members []Member) {
 	n.highestID = max(n.highestID, next.highestID())
 	n.cfg.Observe(MembersChanged{next})
 	if n.leader != nil {
-		n.leader.changing = false
+		n.leader.changing = nil
 		n.countGrants()
 	}
 }

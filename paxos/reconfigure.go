@@ -26,7 +26,7 @@ func (n *Node) Add(now Time, newcomer Member) error {
 	if n.Epoch(now) == 0 {
 		return ErrNotMaster
 	}
-	m := n.memberships.newest()
+	m := n.intended()
 	if old, ok := m.find(newcomer.ID); ok && old.Addr == newcomer.Addr {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (n *Node) Remove(now Time, id ReplicaID) error {
 	if n.Epoch(now) == 0 {
 		return ErrNotMaster
 	}
-	m := n.memberships.newest()
+	m := n.intended()
 	member, ok := m.find(id)
 	switch {
 	case id == 0 || id > n.highestID:
@@ -82,14 +82,22 @@ func (n *Node) beginChange(members []Member, callsOff ReplicaID) error {
 	return nil
 }
 
-func (n *Node) midChange() bool { return n.leader.changing || len(n.memberships) > 1 }
+func (n *Node) midChange() bool { return n.leader.changing != nil || len(n.memberships) > 1 }
+
+// intended returns the newest membership, counting one that is not yet applied.
+func (n *Node) intended() Membership {
+	if members := n.leader.changing; members != nil {
+		return Membership{Members: members}
+	}
+	return n.memberships.newest()
+}
 
 // proposeMembers queues a membership, unless it would be born without a quorum.
 func (n *Node) proposeMembers(members []Member) bool {
 	if !(Membership{Members: members}).majority(n.healthy) {
 		return false
 	}
-	n.leader.change, n.leader.changing = members, true
+	n.leader.change, n.leader.changing = members, members
 	return true
 }
 
