@@ -56,6 +56,7 @@ func newRoot() *cobra.Command {
 	)
 
 	addGroup(root, "Simulating, checking and measuring:",
+		simCommand(),
 		historyCommand(),
 	)
 	root.InitDefaultCompletionCmd()

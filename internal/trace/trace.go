@@ -1,0 +1,101 @@
+// Package trace is the record of a simulated run, for narration and for viewers.
+// Every time in it is true time since the run began, in nanoseconds.
+package trace
+
+import "time"
+
+// Trace is one run.
+type Trace struct {
+	Name   string `json:"name"`
+	Source string `json:"source"` // the scenario's text
+	Seed   uint64 `json:"seed"`
+	Broken string `json:"broken,omitempty"` // the rule that was off
+
+	MasterLease time.Duration `json:"master_lease"`
+	Nodes       []Node        `json:"nodes"`
+	Events      []Event       `json:"events"`
+	Outages     []Outage      `json:"outages"`
+	End         time.Duration `json:"end"`
+}
+
+// Node is a machine. Its Role is "replica", "client" or "resource".
+type Node struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+}
+
+// Event is something that happened. Which fields are set depends on its Kind.
+type Event struct {
+	At   time.Duration `json:"at"`
+	Kind Kind          `json:"kind"`
+	Node string        `json:"node,omitempty"`
+	// Text says what happened, in a sentence. It may quote users' text.
+	Text string `json:"text,omitempty"`
+	// Story marks the events that a short narration tells.
+	Story bool `json:"story,omitempty"`
+
+	Peer   string        `json:"peer,omitempty"`
+	Peers  []string      `json:"peers,omitempty"`
+	From   time.Duration `json:"from,omitempty"`
+	Until  time.Duration `json:"until,omitempty"`
+	What   string        `json:"what,omitempty"`
+	Slot   uint64        `json:"slot,omitempty"`
+	Ballot string        `json:"ballot,omitempty"`
+	Path   string        `json:"path,omitempty"`
+	ID     uint64        `json:"id,omitempty"`
+	Line   int           `json:"line,omitempty"` // of the scenario
+}
+
+// Kind is a kind of event.
+type Kind string
+
+// The kinds, each with the fields it sets beyond At, Node and Text.
+const (
+	Step    Kind = "step"    // Line; Text is the step as written
+	Say     Kind = "say"     // the scenario's, or an application's, own words
+	Fault   Kind = "fault"   // What: crash, restart, pause, resume, stop, wipe, cut, heal, clock, disk…; Peer
+	Message Kind = "message" // at its arrival or loss. Node sent it, From, to Peer; What is its type; Slot, Ballot
+	Lost    Kind = "lost"    // as Message
+	Sync    Kind = "sync"    // a write, begun at From, is durable
+
+	Campaign    Kind = "campaign" // Ballot
+	Promise     Kind = "promise"  // Ballot
+	Accept      Kind = "accept"   // Slot, Ballot, What
+	Chosen      Kind = "chosen"   // Slot, Ballot, What
+	Apply       Kind = "apply"    // Slot, Ballot, What
+	Checkpoint  Kind = "checkpoint"
+	Members     Kind = "members" // Peers
+	Grant       Kind = "grant"   // Node backs Peer, or after a restart nobody, Until
+	Lease       Kind = "lease"   // Node believes that it holds the master lease Until
+	Elected     Kind = "elected" // Slot is the epoch
+	SteppedDown Kind = "stepped-down"
+
+	Call      Kind = "call"       // ID, What, Path
+	Return    Kind = "return"     // ID, From, Path; What is the outcome
+	Found     Kind = "found"      // a client turned to the master Peer
+	Session   Kind = "session"    // as its client sees it: ID, What is the state, safe Until
+	RanOut    Kind = "ran-out"    // as the master sees it: ID, Peer is its client
+	WriteHeld Kind = "write-held" // ID; Peer's write to Path waits for Peers
+	WriteGoes Kind = "write-goes" // ID
+
+	Believes  Kind = "believes"   // a client thinks it holds the lock Path: What is the mode, ID the fence
+	LetsGo    Kind = "lets-go"    // it no longer does: Path, ID
+	Holds     Kind = "holds"      // the log grants Node the lock Path: What is the mode
+	Loses     Kind = "loses"      // the log takes it away: Path
+	LockDelay Kind = "lock-delay" // Path may not be granted Until, as Node failed
+	Store     Kind = "store"      // the resource Node took Peer's request with fence ID: What is ok, stale or zombie
+
+	Violation Kind = "violation" // What names the check
+	Excused   Kind = "excused"   // a violation put down to a clock beyond its bound
+)
+
+// Outage is a time without a master, and what it went on.
+type Outage struct {
+	From, Until time.Duration
+	Old, New    string
+	// The parts add up to the whole.
+	Waiting    time.Duration // for grants to the old master to run out
+	Probing    time.Duration // backing off, probing, and any failed campaigns
+	Preparing  time.Duration // phase 1
+	Recovering time.Duration // phase 2 for old slots and the epoch entry, and the lease
+}

@@ -1,0 +1,130 @@
+package sim
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+)
+
+// clientNode drives a [clientcore.Client], as package client does on real sockets.
+// It is both the core's network and the blocking API's driver.
+type clientNode struct {
+	*machine
+	principal string
+	options   client.SessionOptions
+
+	core    *clientcore.Client
+	api     *client.Client
+	session *client.Session
+	belief  clientcore.SessionChanged // the last word on a session of its
+	tasks   []*task
+	sent    func(wire.Message) // if set, sees each request
+
+	actor
+}
+
+func (w *world) newClient(name, role, principal string, options client.SessionOptions) *clientNode {
+	c := &clientNode{principal: principal, options: options}
+	c.machine = w.newMachine(name, role, c)
+	w.clients = append(w.clients, c)
+	c.boot()
+	return c
+}
+
+func (c *clientNode) start() {
+	w := c.world
+	var addrs []string
+	for _, member := range w.members() {
+		addrs = append(addrs, member.Addr)
+	}
+	c.core = clientcore.New(clientcore.Config{
+		Addrs: addrs, Seed: c.random.Uint64(), IdleAfter: w.idle, PageSize: w.listPage, Observe: c.observe, Lab: w.lab,
+	}, c, c.clock())
+	c.api, c.session = client.Over(driver{c}), nil
+	c.wakeAt(c.core.Deadline())
+	c.restartApps()
+}
+
+func (c *clientNode) stop() {
+	c.world.check.ClientCrashed(c.machine)
+	c.killTasks()
+	c.forgetHandles()
+}
+
+func (c *clientNode) wake() {
+	c.core.Tick(c.clock())
+	c.runTasks()
+}
+
+func (c *clientNode) observe(event any) {
+	if !c.up {
+		return
+	}
+	c.world.rec.observeClient(c, event)
+	if e, ok := event.(clientcore.SessionChanged); ok {
+		c.belief = e
+		c.world.check.Session(c.machine, e)
+	}
+}
+
+// Dial implements [clientcore.Network].
+func (c *clientNode) Dial(id clientcore.ConnID, addr string) {
+	if i := slices.IndexFunc(c.world.replicas, func(r *replica) bool { return r.name == addr }); i >= 0 && c.up {
+		(&conn{id: id, client: c, replica: c.world.replicas[i]}).dial()
+	}
+}
+
+func (c *clientNode) conn(id clientcore.ConnID) *conn {
+	if i := slices.IndexFunc(c.conns, func(conn *conn) bool { return conn.id == id }); i >= 0 {
+		return c.conns[i]
+	}
+	return nil
+}
+
+// Send implements [clientcore.Network].
+func (c *clientNode) Send(id clientcore.ConnID, m wire.Message) {
+	if conn := c.conn(id); conn != nil {
+		conn.request(m)
+	}
+	if c.sent != nil {
+		c.sent(m)
+	}
+}
+
+// Close implements [clientcore.Network].
+func (c *clientNode) Close(id clientcore.ConnID) {
+	if conn := c.conn(id); conn != nil {
+		conn.closeClientEnd()
+	}
+}
+
+// driver is a [clientcore.Driver]. Only one task runs at a time, so it needs no lock.
+type driver struct{ node *clientNode }
+
+func (d driver) Lock() *clientcore.Client {
+	d.node.core.Tick(d.node.clock())
+	return d.node.core
+}
+
+func (d driver) Unlock()                      {}
+func (d driver) Close()                       {}
+func (d driver) NewWaiter() clientcore.Waiter { return &waiter{world: d.node.world} }
+
+// connect waits for a session, dialling until some replica answers.
+func (c *clientNode) connect(ctx context.Context) (*client.Session, error) {
+	for {
+		s, err := c.api.NewSession(ctx, c.options)
+		if !isOneOf(err, client.ErrUnreachable) {
+			return s, err
+		}
+		if err := c.sleep(ctx, c.world.masterLease/4); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func sessionID(s *client.Session) namespace.SessionID { return namespace.SessionID(s.ID()) }

@@ -1,0 +1,170 @@
+// Package check watches a simulated run from outside, on true time.
+//
+// It sees what crosses the network, what each replica does with each slot, and
+// what clients are told. It keeps its own account of what must then be so, and
+// never asks the code under test whether it is right.
+//
+//	log.go       agreement, durability, state hashes, epochs, exactly-once
+//	lease.go     one lease holder; no session ended while it is trusted
+//	locks.go     exclusion, order, fencing numbers, lock-delay, sequencers
+//	files.go     linearizable contents; fresh stats and listings
+//	events.go    events are real, in order, and never missed
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/internal/history"
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// Violation is a broken guarantee.
+type Violation struct {
+	Check string // which checker found it
+	At    time.Duration
+	Text  string // one sentence
+}
+
+// Machine is a replica or a client, as a checker needs it.
+type Machine interface {
+	Name() string
+	// Before reports whether the machine is up, and its clock short of a reading.
+	Before(paxos.Time) bool
+}
+
+// Checker holds every checker's account of one run.
+type Checker struct {
+	// BadClocks is set once a clock has left its bound. From then on, what rests on
+	// leases is excused.
+	BadClocks bool
+	// Note, if set, is told what the checker knows to be true, for the trace.
+	Note func(trace.Event)
+
+	now      func() time.Duration
+	violated *Violation
+	// warning is a broken invariant that has done no harm yet. The run goes on, as
+	// the harm makes the better story, and fails at its end if there is none.
+	warning *Violation
+
+	log      logAccount
+	leases   []*masterLease
+	sessions map[namespace.SessionID]*sessionAccount
+	locks    map[string]*lockAccount
+	fences   fenceAccount
+	files    fileAccount
+	changes  map[string][]change
+}
+
+// New returns a checker that reads true time from now.
+func New(now func() time.Duration) *Checker {
+	return &Checker{
+		now: now, log: newLogAccount(), sessions: map[namespace.SessionID]*sessionAccount{},
+		locks: map[string]*lockAccount{}, fences: fenceAccount{generations: map[uint64]*generation{}},
+		files: newFileAccount(), changes: map[string][]change{},
+	}
+}
+
+// Violated returns the first violation so far, if any.
+func (c *Checker) Violated() *Violation { return c.violated }
+
+// Finish runs the checks that need the whole run, and returns its verdict.
+func (c *Checker) Finish() *Violation {
+	if c.violated == nil {
+		c.checkHistory()
+	}
+	if c.violated == nil {
+		c.violated = c.warning
+	}
+	return c.violated
+}
+
+// History returns the recorded calls that must be linearizable.
+func (c *Checker) History() []history.Call { return c.files.history(c.BadClocks) }
+
+// Seconds writes a true time as the narration does.
+func Seconds(t time.Duration) string { return fmt.Sprintf("%.3f s", t.Seconds()) }
+
+func (c *Checker) sentence(check, format string, args []any) *Violation {
+	return &Violation{check, c.now(), "At " + Seconds(c.now()) + ", " + fmt.Sprintf(format, args...) + "."}
+}
+
+// Fail records a violation, unless there is an earlier one.
+func (c *Checker) Fail(check, format string, args ...any) {
+	if c.violated == nil {
+		c.violated = c.sentence(check, format, args)
+	}
+}
+
+func (c *Checker) warn(check, format string, args ...any) {
+	if c.warning == nil {
+		c.warning = c.sentence(check, format, args)
+	}
+}
+
+// failOnGoodClocks is Fail for a guarantee that assumes bounded drift.
+func (c *Checker) failOnGoodClocks(check, format string, args ...any) {
+	if !c.BadClocks {
+		c.Fail(check, format, args...)
+	} else if c.Note != nil {
+		text := "as a clock is beyond its bound, " + fmt.Sprintf(format, args...)
+		c.Note(trace.Event{Kind: trace.Excused, What: check, Text: text, Story: true})
+	}
+}
+
+func (c *Checker) note(e trace.Event) {
+	if c.Note != nil {
+		c.Note(e)
+	}
+}
+
+// Observe takes an event from a replica.
+func (c *Checker) Observe(replica Machine, event any) {
+	switch e := event.(type) {
+	case paxos.ValueChosen:
+		c.checkAgreement(replica, e.Entry)
+	case paxos.ValueApplied:
+		c.onValueApplied(replica, e)
+	case paxos.LeaseExtended:
+		c.onLeaseExtended(replica, e.Until)
+	case paxos.Elected:
+		c.onElected(replica)
+	case paxos.SteppedDown:
+		c.LeaseEnded(replica)
+	case cell.SessionRanOut:
+		c.onRanOut(replica, e.Session)
+	case *cell.Applied:
+		if c.log.firstToApply == replica {
+			c.onCommand(e)
+		}
+	}
+}
+
+// onCommand sees each command once, when the first replica applies it. That is
+// the moment at which it takes effect.
+func (c *Checker) onCommand(a *cell.Applied) {
+	c.log.commands++
+	c.checkExactlyOnce(a)
+	if expire, ok := a.Command.Op.(*namespace.Expire); ok {
+		c.onExpire(expire.Session)
+	}
+	c.trackLocks(a)
+	for _, effect := range a.Effects {
+		c.trackFile(a, effect)
+		c.trackChange(effect)
+		if effect.Kind == namespace.SessionEnded {
+			c.session(effect.Session).ended = true
+		}
+	}
+}
+
+// Full turns a path within the cell into a name.
+func Full(path string) string {
+	if path == "/" {
+		return "/ls/local"
+	}
+	return "/ls/local" + path
+}

@@ -1,0 +1,98 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/session"
+)
+
+// masterLease is a replica's belief that it holds the lease, until a reading of its clock.
+type masterLease struct {
+	holder Machine
+	until  paxos.Time
+}
+
+func (c *Checker) onLeaseExtended(replica Machine, until paxos.Time) {
+	c.LeaseEnded(replica)
+	for _, other := range c.leases {
+		if other.holder.Before(other.until) {
+			c.failOnGoodClocks("one-master", "%s and %s both believed that they held the master lease", other.holder.Name(), replica.Name())
+		}
+	}
+	c.leases = append(c.leases, &masterLease{replica, until})
+}
+
+// LeaseEnded reports that a replica has given its lease up, or has crashed.
+func (c *Checker) LeaseEnded(replica Machine) {
+	c.leases = slices.DeleteFunc(c.leases, func(l *masterLease) bool { return l.holder == replica })
+}
+
+func (c *Checker) checkServing(replica Machine) {
+	if !slices.ContainsFunc(c.leases, func(l *masterLease) bool { return l.holder == replica && replica.Before(l.until) }) {
+		c.warn("one-master", "%s answered a read after its own lease had run out", replica.Name())
+	}
+}
+
+type sessionAccount struct {
+	client   Machine
+	until    paxos.Time // on the client's clock
+	gaveUp   bool
+	ranOutAt time.Duration
+	ended    bool
+}
+
+func (c *Checker) session(id namespace.SessionID) *sessionAccount {
+	s := c.sessions[id]
+	if s == nil {
+		s = &sessionAccount{}
+		c.sessions[id] = s
+	}
+	return s
+}
+
+func (s *sessionAccount) trusted() bool {
+	return s.client != nil && !s.gaveUp && s.client.Before(s.until)
+}
+
+// Owner names the client that a session belongs to.
+func (c *Checker) Owner(id namespace.SessionID) string {
+	if s := c.sessions[id]; s != nil && s.client != nil {
+		return s.client.Name()
+	}
+	return fmt.Sprintf("session %d", id)
+}
+
+// Session takes a client's changed view of its session.
+func (c *Checker) Session(client Machine, e clientcore.SessionChanged) {
+	s := c.session(e.ID)
+	s.client, s.until, s.gaveUp = client, e.Until, e.State == session.Expired
+	if s.ended && s.trusted() {
+		c.failOnGoodClocks("session", "%s took its session to be safe, though the cell had ended it", client.Name())
+	}
+}
+
+// ClientCrashed reports that a client trusts nothing any more, even if it comes back.
+func (c *Checker) ClientCrashed(client Machine) {
+	for _, s := range c.sessions {
+		s.gaveUp = s.gaveUp || s.client == client
+	}
+}
+
+func (c *Checker) onRanOut(replica Machine, id namespace.SessionID) {
+	s := c.session(id)
+	if s.ranOutAt = c.now(); s.trusted() {
+		c.failOnGoodClocks("session", "%s gave up on %s's session while %[2]s still trusted it", replica.Name(), s.client.Name())
+	}
+}
+
+func (c *Checker) onExpire(id namespace.SessionID) {
+	if s := c.session(id); s.trusted() {
+		c.failOnGoodClocks("session", "the cell ended %s's session while %[1]s still trusted it", s.client.Name())
+	}
+	c.beginLockDelays(id)
+}

@@ -1,0 +1,205 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/namespace"
+)
+
+// lockAccount is one lock as the log has it, and as clients believe it to be.
+type lockAccount struct {
+	queue      []*claim // holders first
+	generation *generation
+	granted    map[namespace.SessionID]*generation // the latest, for each session
+	delayUntil time.Duration
+	failed     namespace.SessionID
+
+	believers []*Belief
+}
+
+type claim struct {
+	session namespace.SessionID
+	handle  namespace.HandleID
+	mode    namespace.Mode
+	delay   time.Duration
+	held    bool
+}
+
+// generation is one span of a lock being held.
+type generation struct {
+	order int // among all generations of all locks
+	fence uint64
+	over  bool
+	ended time.Duration
+}
+
+type fenceAccount struct {
+	count       int
+	generations map[uint64]*generation
+	known       []*generation // those whose fence a client has seen
+}
+
+// Belief is a client's belief that it holds a lock, so long as its session is safe.
+type Belief struct {
+	session   namespace.SessionID
+	sequencer namespace.Sequencer
+}
+
+func (c *Checker) lock(path string) *lockAccount {
+	l := c.locks[path]
+	if l == nil {
+		l = &lockAccount{granted: map[namespace.SessionID]*generation{}}
+		c.locks[path] = l
+	}
+	return l
+}
+
+func (l *lockAccount) find(session namespace.SessionID, handle namespace.HandleID) int {
+	return slices.IndexFunc(l.queue, func(q *claim) bool { return q.session == session && q.handle == handle })
+}
+
+func (c *Checker) trackLocks(a *cell.Applied) {
+	key := requestKey{a.Command.Session, a.Command.Number}
+	if op, ok := a.Command.Op.(*namespace.Acquire); ok && !a.Result.Failed() && !c.log.effective[key] {
+		c.log.effective[key] = true
+		l := c.lock(op.Path)
+		l.queue = append(l.queue, &claim{session: key.session, handle: op.Handle, mode: op.Mode, delay: op.Delay})
+	}
+	for _, e := range a.Effects {
+		if e.Kind != namespace.LockGranted && e.Kind != namespace.ClaimDropped {
+			continue
+		}
+		switch l := c.lock(e.Path); {
+		case l.find(e.Session, e.Handle) < 0:
+			c.Fail("exclusion", "the cell took %s to have asked for the lock %q when it had not", c.Owner(e.Session), Full(e.Path))
+		case e.Kind == namespace.LockGranted:
+			c.onGranted(e.Path, l, l.find(e.Session, e.Handle))
+		default:
+			c.onDropped(e.Path, l, l.find(e.Session, e.Handle))
+		}
+	}
+}
+
+func (c *Checker) onGranted(path string, l *lockAccount, place int) {
+	granted, who := l.queue[place], c.Owner(l.queue[place].session)
+	for _, ahead := range l.queue[:place] {
+		if !ahead.held {
+			c.Fail("lock-order", "%s was granted %q ahead of %s, who had asked first", who, Full(path), c.Owner(ahead.session))
+		} else if ahead.mode == namespace.Exclusive || granted.mode == namespace.Exclusive {
+			c.Fail("exclusion", "%s was granted %q while %s held it", who, Full(path), c.Owner(ahead.session))
+		}
+	}
+	if early := l.delayUntil - c.now(); early > 0 {
+		c.failOnGoodClocks("lock-delay", "%s was granted %q with %s of %s's lock-delay still to run", who, Full(path), Seconds(early), c.Owner(l.failed))
+	}
+	if place == 0 {
+		c.fences.count++
+		l.generation = &generation{order: c.fences.count}
+	}
+	granted.held, l.granted[granted.session] = true, l.generation
+	c.note(trace.Event{Kind: trace.Holds, Node: who, Path: Full(path), What: granted.mode.String()})
+}
+
+func (c *Checker) onDropped(path string, l *lockAccount, place int) {
+	dropped := l.queue[place]
+	if l.queue = slices.Delete(l.queue, place, place+1); !dropped.held {
+		return
+	}
+	if len(l.queue) == 0 || !l.queue[0].held {
+		l.generation.over, l.generation.ended = true, c.now()
+	}
+	c.note(trace.Event{Kind: trace.Loses, Node: c.Owner(dropped.session), Path: Full(path)})
+}
+
+func (c *Checker) beginLockDelays(failed namespace.SessionID) {
+	for _, path := range slices.Sorted(maps.Keys(c.locks)) {
+		l := c.locks[path]
+		for _, q := range l.queue {
+			if until := c.session(failed).ranOutAt + q.delay; q.session == failed && q.held && q.delay > 0 && until > l.delayUntil {
+				l.delayUntil, l.failed = until, failed
+				c.note(trace.Event{
+					Kind: trace.LockDelay, Node: c.Owner(failed), Path: Full(path), Until: until, Story: true,
+					Text: "nobody may have the lock " + Quote(Full(path)) + " for its lock-delay of " + q.delay.String(),
+				})
+			}
+		}
+	}
+}
+
+// Acquired reports that a client has been told that it holds a lock.
+func (c *Checker) Acquired(session namespace.SessionID, q namespace.Sequencer) *Belief {
+	l, who := c.lock(q.Path), c.Owner(session)
+	for _, other := range l.believers {
+		conflict := q.Mode == namespace.Exclusive || other.sequencer.Mode == namespace.Exclusive
+		if conflict && c.session(other.session).trusted() {
+			c.failOnGoodClocks("exclusion", "%s and %s both believed that they held %q", c.Owner(other.session), who, Full(q.Path))
+		}
+	}
+	if !c.session(session).trusted() {
+		c.Fail("exclusion", "%s was told that it held %q while its session was not safe", who, Full(q.Path))
+	}
+	if g := l.granted[session]; g == nil {
+		c.Fail("exclusion", "%s was told that it held %q, which the log never granted it", who, Full(q.Path))
+	} else {
+		c.checkFence(who, g, q.Fence)
+	}
+	b := &Belief{session, q}
+	l.believers = append(l.believers, b)
+	c.note(trace.Event{Kind: trace.Believes, Node: who, Path: Full(q.Path), What: q.Mode.String(), ID: q.Fence})
+	return b
+}
+
+// checkFence requires fencing numbers to be in the order of their generations.
+func (c *Checker) checkFence(who string, g *generation, fence uint64) {
+	f := &c.fences
+	for _, other := range f.known {
+		if (other.order < g.order) != (other.fence < fence) || (other == g) != (other.fence == fence) {
+			c.Fail("fencing", "%s got the fencing number %d, out of order with another holder's %d", who, fence, other.fence)
+		}
+	}
+	if g.fence == 0 {
+		g.fence, f.generations[fence] = fence, g
+		f.known = append(f.known[max(0, len(f.known)-64):], g)
+	}
+}
+
+// LetGo reports that a client is about to release a lock, or knows it is lost.
+func (c *Checker) LetGo(b *Belief) {
+	l := c.lock(b.sequencer.Path)
+	if i := slices.Index(l.believers, b); i >= 0 {
+		l.believers = slices.Delete(l.believers, i, i+1)
+		c.note(trace.Event{Kind: trace.LetsGo, Node: c.Owner(b.session), Path: Full(b.sequencer.Path), ID: b.sequencer.Fence})
+	}
+}
+
+// Checked reports the cell's verdict on a sequencer, asked for at the given time.
+func (c *Checker) Checked(client Machine, fence uint64, valid bool, asked time.Duration) {
+	switch g := c.fences.generations[fence]; {
+	case g == nil:
+	case valid && g.over && g.ended < asked:
+		c.failOnGoodClocks("sequencer", "%s was told that the sequencer with fencing number %d was valid, though that lock had been lost at %s",
+			client.Name(), fence, Seconds(g.ended))
+	case !valid && !g.over:
+		c.failOnGoodClocks("sequencer", "%s was told that the sequencer with fencing number %d was stale, though that lock was still held", client.Name(), fence)
+	}
+}
+
+// Leftover describes a claim on a lock, or an ephemeral node, that still exists at
+// a path that matters. It returns "" if there is none.
+func (c *Checker) Leftover(matters func(path string) bool) string {
+	for _, path := range slices.Sorted(maps.Keys(c.locks)) {
+		if l := c.locks[path]; len(l.queue) > 0 && matters(path) {
+			return c.Owner(l.queue[0].session) + " still has a claim on " + Quote(Full(path))
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.files.ephemeral)) {
+		if matters(path) {
+			return "the ephemeral node " + Quote(Full(path)) + " is still there"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,261 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/session"
+	"github.com/chubby/chubby/sim/internal/check"
+)
+
+// recorder turns what happens into a trace. A nil one records nothing, at no cost.
+type recorder struct {
+	world *world
+	trace *trace.Trace
+	outages
+	states map[*clientNode]clientcore.SessionChanged
+	found  map[*clientNode]paxos.Epoch
+}
+
+func newRecorder(w *world, s *Scenario) *recorder {
+	rec := &recorder{
+		world: w, states: map[*clientNode]clientcore.SessionChanged{}, found: map[*clientNode]paxos.Epoch{},
+		trace: &trace.Trace{Name: s.name, Source: s.source, Seed: w.seed, Broken: w.lab.Broken.Info().Name, MasterLease: w.masterLease},
+	}
+	rec.attempts = map[*replica]*attempt{}
+	w.check.Note = rec.add
+	return rec
+}
+
+func (rec *recorder) add(e trace.Event) {
+	if rec != nil {
+		e.At = rec.world.now
+		rec.trace.Events = append(rec.trace.Events, e)
+	}
+}
+
+func (rec *recorder) addNode(name, role string) {
+	if rec != nil {
+		rec.trace.Nodes = append(rec.trace.Nodes, trace.Node{Name: name, Role: role})
+	}
+}
+
+func (rec *recorder) cellStarts() {
+	if rec == nil {
+		return
+	}
+	text := fmt.Sprintf("%d replicas start, and each waits out one master lease (%v) before it votes", rec.world.settings.replicas, rec.world.masterLease)
+	if rec.world.settings.replicas == 1 {
+		text = fmt.Sprintf("one replica starts, and waits out one master lease (%v) before it votes", rec.world.masterLease)
+	}
+	rec.add(trace.Event{Kind: trace.Say, Text: text, Story: true})
+}
+
+// fault records something done to a machine, or with nil, to the network.
+func (rec *recorder) fault(m *machine, what, format string, args ...any) {
+	if rec == nil {
+		return
+	}
+	e := trace.Event{Kind: trace.Fault, What: what, Text: fmt.Sprintf(format, args...), Story: true}
+	if m != nil {
+		e.Node = m.name
+		if r, ok := m.process.(*replica); ok && (what == "pause" || what == "isolate") {
+			rec.masterGone(r)
+		}
+	}
+	rec.add(e)
+}
+
+func (rec *recorder) cut(from, to *machine, story bool) {
+	if rec != nil {
+		text := fmt.Sprintf("nothing gets from %s to %s any more", from.name, to.name)
+		rec.add(trace.Event{Kind: trace.Fault, What: "cut", Node: from.name, Peer: to.name, Text: text, Story: story})
+	}
+}
+
+func (rec *recorder) synced(r *replica) {
+	if rec != nil {
+		rec.add(trace.Event{Kind: trace.Sync, Node: r.name, From: r.disk.began})
+	}
+}
+
+func (rec *recorder) packet(p *packet, arrived bool) {
+	if rec == nil || p.frame == nil {
+		return
+	}
+	e := trace.Event{Kind: trace.Lost, Node: p.from.name, Peer: p.to.name, From: p.sent, What: p.kind()}
+	if arrived {
+		e.Kind = trace.Message
+	}
+	switch m, _ := wire.Decode(&rec.world.network.coder, p.frame); m := m.(type) {
+	case *paxos.Prepare:
+		e.Ballot, e.Slot = m.Ballot.String(), uint64(m.From)
+	case *paxos.Promise:
+		e.Ballot, e.Slot = m.Ballot.String(), uint64(m.From)
+	case *paxos.Accept:
+		e.Ballot, e.Slot = m.Entry.Ballot.String(), uint64(m.Entry.Slot)
+	case *paxos.Accepted:
+		e.Ballot, e.Slot = m.Ballot.String(), uint64(m.Slot)
+	case *paxos.Refusal:
+		e.Ballot = m.Promise.String()
+	case *paxos.Heartbeat:
+		e.Ballot = m.Ballot.String()
+	case *paxos.Grant:
+		e.Ballot = m.Ballot.String()
+	}
+	rec.add(e)
+}
+
+func (rec *recorder) observe(r *replica, event any) {
+	if rec == nil {
+		return
+	}
+	e := cmp.Or(logEvent(r, event), leaseEvent(r, event), rec.masterEvent(r, event))
+	if e != nil {
+		e.Node = r.name
+		rec.add(*e)
+	}
+	rec.timeOutage(r, event)
+}
+
+func logEvent(r *replica, event any) *trace.Event {
+	about := func(kind trace.Kind, e paxos.Entry) *trace.Event {
+		return &trace.Event{Kind: kind, Slot: uint64(e.Slot), Ballot: e.Ballot.String(), What: check.Describe(e.Value)}
+	}
+	switch e := event.(type) {
+	case paxos.PromiseRaised:
+		return &trace.Event{Kind: trace.Promise, Ballot: e.Ballot.String()}
+	case paxos.ValueAccepted:
+		return about(trace.Accept, e.Entry)
+	case paxos.ValueChosen:
+		return about(trace.Chosen, e.Entry)
+	case paxos.ValueApplied:
+		applied := about(trace.Apply, e.Entry)
+		if applied.Story = e.Stale && e.Entry.Slot > r.world.check.Applied(); e.Stale {
+			applied.Text = fmt.Sprintf("%s skips %s, which has resurfaced in slot %d", r.name, applied.What, applied.Slot)
+		}
+		return applied
+	case paxos.CheckpointTaken:
+		return &trace.Event{Kind: trace.Checkpoint, Slot: uint64(e.Slot), What: "taken"}
+	case paxos.CheckpointReceived:
+		if e.Rows == e.Total {
+			text := fmt.Sprintf("%s installs %v's checkpoint of slot %d", r.name, e.From, e.Slot)
+			return &trace.Event{Kind: trace.Checkpoint, Slot: uint64(e.Slot), Peer: e.From.String(), What: "installed", Text: text, Story: true}
+		}
+	case paxos.MembersChanged:
+		var names []string
+		for _, m := range e.Membership.Members {
+			names = append(names, m.ID.String()+[]string{"", " (joining)", " (leaving)"}[m.Role])
+		}
+		text := fmt.Sprintf("from slot %d the members are %s", e.Membership.From, strings.Join(names, ", "))
+		return &trace.Event{Kind: trace.Members, Peers: names, Slot: uint64(e.Membership.From), Text: text, Story: r.epoch != 0}
+	}
+	return nil
+}
+
+func leaseEvent(r *replica, event any) *trace.Event {
+	switch e := event.(type) {
+	case paxos.Campaigned:
+		text := fmt.Sprintf("%s finds a majority free to vote, and asks it to promise ballot %v", r.name, e.Ballot)
+		if e.Boost {
+			text = fmt.Sprintf("%s meets a higher promise, so it raises its ballot to %v and stays master", r.name, e.Ballot)
+		}
+		return &trace.Event{Kind: trace.Campaign, Ballot: e.Ballot.String(), Text: text, Story: r.world.lastMaster != nil}
+	case paxos.LeaseGranted:
+		granted := &trace.Event{Kind: trace.Grant, Until: r.trueTime(e.Until)}
+		if e.To != 0 {
+			granted.Peer = e.To.String()
+		}
+		return granted
+	case paxos.LeaseExtended:
+		return &trace.Event{Kind: trace.Lease, Until: r.trueTime(e.Until)}
+	case paxos.Elected:
+		return &trace.Event{Kind: trace.Elected, Slot: uint64(e.Epoch), Story: true, Text: fmt.Sprintf("%s is master, in epoch %d", r.name, e.Epoch)}
+	case paxos.SteppedDown:
+		text := fmt.Sprintf("%s is master no longer: %s", r.name, e.Reason)
+		if e.Epoch == 0 {
+			text = fmt.Sprintf("%s gives up its campaign: %s", r.name, e.Reason)
+		}
+		return &trace.Event{Kind: trace.SteppedDown, Slot: uint64(e.Epoch), Text: text, Story: r.world.lastMaster != nil}
+	}
+	return nil
+}
+
+func (rec *recorder) masterEvent(r *replica, event any) *trace.Event {
+	owner := rec.world.check.Owner
+	switch e := event.(type) {
+	case cell.SessionRanOut:
+		text := fmt.Sprintf("%s's lease has run out at the master, which ends its session", owner(e.Session))
+		return &trace.Event{Kind: trace.RanOut, ID: uint64(e.Session), Peer: owner(e.Session), Text: text, Story: true}
+	case cell.WriteHeld:
+		held := &trace.Event{Kind: trace.WriteHeld, ID: uint64(e.Session)<<32 | e.Number, Path: check.Full(e.Path), Peer: r.name}
+		if e.Session != 0 {
+			held.Peer = owner(e.Session)
+		}
+		for _, id := range e.Cachers() {
+			held.Peers = append(held.Peers, owner(id))
+		}
+		held.Text = fmt.Sprintf("%s holds %s's write to %s until %s can no longer be caching it", r.name, held.Peer, shown(held.Path), strings.Join(held.Peers, " and "))
+		return held
+	case cell.WriteReleased:
+		goes := &trace.Event{Kind: trace.WriteGoes, ID: uint64(e.Session)<<32 | e.Number, Path: check.Full(e.Path)}
+		goes.Text = fmt.Sprintf("nobody is caching %s now, so %s proposes the write", shown(goes.Path), r.name)
+		rec.tellIfLong(goes)
+		return goes
+	}
+	return nil
+}
+
+// tellIfLong puts a held write in the story if it waited for more than a round trip.
+func (rec *recorder) tellIfLong(goes *trace.Event) {
+	for i, e := range slices.Backward(rec.trace.Events) {
+		if e.Kind == trace.WriteHeld && e.ID == goes.ID && e.Path == goes.Path {
+			goes.From, goes.Story = e.At, rec.world.now-e.At > max(20*rec.world.latency, rec.world.masterLease/4)
+			rec.trace.Events[i].Story = goes.Story
+			return
+		}
+	}
+}
+
+func (rec *recorder) observeClient(c *clientNode, event any) {
+	if rec == nil {
+		return
+	}
+	switch e := event.(type) {
+	case clientcore.MasterFound:
+		text := fmt.Sprintf("%s hears that %s is master, and sends it whatever is unanswered", c.name, e.Addr)
+		rec.add(trace.Event{Kind: trace.Found, Node: c.name, Peer: e.Addr, Text: text, Story: rec.found[c] != 0 && rec.found[c] != e.Epoch})
+		rec.found[c] = e.Epoch
+	case clientcore.SessionChanged:
+		changed := trace.Event{Kind: trace.Session, Node: c.name, ID: uint64(e.ID), What: e.State.String(), Until: c.trueTime(e.Until)}
+		if before := rec.states[c]; e.Ended {
+			changed.What = "ended"
+		} else if before.ID == e.ID && before.State != e.State {
+			changed.Story, changed.Text = true, c.name+map[session.State]string{
+				session.Safe:     "'s session is safe again",
+				session.Jeopardy: "'s lease has run out by its own clock: it is in jeopardy, and trusts neither locks nor cache",
+				session.Expired:  " knows that its session has expired",
+			}[e.State]
+		}
+		rec.states[c] = e
+		rec.add(changed)
+	}
+}
+
+func (rec *recorder) finish(v *check.Violation) *trace.Trace {
+	t := rec.trace
+	t.End = rec.world.now
+	if v != nil {
+		at, _ := slices.BinarySearchFunc(t.Events, v.At+1, func(e trace.Event, at time.Duration) int { return cmp.Compare(e.At, at) })
+		t.Events = slices.Insert(t.Events, at, trace.Event{At: v.At, Kind: trace.Violation, What: v.Check, Text: v.Text})
+	}
+	return t
+}

@@ -1,0 +1,204 @@
+package sim
+
+import (
+	"errors"
+	"time"
+
+	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/internal/memstore"
+	"github.com/chubby/chubby/internal/rule"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+)
+
+// replica drives a [cell.Replica], as package server does on a real machine.
+type replica struct {
+	*machine
+	id      paxos.ReplicaID
+	core    *cell.Replica
+	disk    disk
+	retired bool // it has left the cell
+
+	// As its events have shown them.
+	epoch    paxos.Epoch
+	leaseEnd paxos.Time
+	advanced bool // it has applied something since its state was last checked
+}
+
+type diskHealth uint8
+
+const (
+	diskOK      diskHealth = iota
+	diskStuck              // no sync returns
+	diskFailing            // one sync fails, and the write may have gone through
+	diskFull               // every write is refused
+)
+
+type disk struct {
+	store   *memstore.Store
+	health  diskHealth
+	slow    time.Duration
+	writing bool
+	began   time.Duration
+	alarm   alarm
+}
+
+// newReplica creates a replica's store. With no founders it is a newcomer's.
+func (w *world) newReplica(founders []paxos.Member) *replica {
+	r := &replica{id: paxos.ReplicaID(len(w.replicas) + 1)}
+	r.machine = w.newMachine(r.id.String(), "replica", r)
+	r.format(founders)
+	w.replicas = append(w.replicas, r)
+	return r
+}
+
+func (r *replica) format(founders []paxos.Member) {
+	r.disk.store = memstore.New()
+	must(r.disk.store.Apply(cell.NewStore(cell.Label{Cell: r.world.identity(), Replica: r.id, Addr: r.name}, founders, nil)))
+	must(r.disk.store.Sync())
+}
+
+// must is for what cannot fail in a simulation unless the code is wrong.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func (r *replica) start() {
+	w := r.world
+	if r.disk.store == nil && w.lab.Keeps(rule.NoAmnesia) {
+		r.halt("it has no store, and must be replaced")
+		return
+	}
+	if r.disk.store == nil {
+		r.format(w.founders())
+	}
+	var rows []paxos.Row
+	must(r.disk.store.Scan(func(row paxos.Row) error {
+		rows = append(rows, row)
+		return nil
+	}))
+	var err error
+	r.core, err = cell.Open(cell.Config{
+		ToPeer: r.toPeer, Observe: r.observe, Seed: r.random.Uint64(), Lab: w.lab,
+		PageBytes: w.pageBytes, CheckpointBytes: w.checkpointBytes,
+		CallsInFlight: w.callsInFlight, CachedKeys: w.cachedKeys, SessionsPerLeaseSecond: w.crowd,
+	}, rows, r.clock())
+	must(err)
+	r.advanced = true
+	r.wake()
+}
+
+func (r *replica) stop() {
+	w := r.world
+	w.agenda.Stop(&r.disk.alarm)
+	if r.disk.store != nil {
+		r.disk.store.Crash(0)
+	}
+	w.check.LeaseEnded(r.machine)
+	w.rec.masterGone(r)
+	r.core, r.epoch, r.disk.writing = nil, 0, false
+}
+
+// halt is the replica stopping of its own accord.
+func (r *replica) halt(why string) {
+	r.world.rec.fault(r.machine, "stop", "%s stops: %s", r.name, why)
+	r.crash()
+}
+
+// took follows an input.
+func (r *replica) took(err error) {
+	must(err)
+	if cpu := r.world.cpu; cpu > 0 {
+		r.wakeAt(min(r.alarmAt, r.clock().Add(between(r.random, 0, cpu))))
+	} else {
+		r.wake()
+	}
+}
+
+func (r *replica) wake() {
+	out := r.core.Flush(r.clock())
+	if r.advanced {
+		stats := r.core.Stats()
+		r.advanced = false
+		r.world.check.State(r.machine, stats.Applied, stats.Hash)
+	}
+	if r.retired = errors.Is(out.Stop, cell.ErrRemoved); r.retired {
+		r.halt(out.Stop.Error())
+		return
+	}
+	must(out.Stop)
+	r.wakeAt(out.Deadline)
+	if len(out.Write) > 0 {
+		r.write(out.Write)
+	}
+}
+
+func (r *replica) write(w paxos.Write) {
+	d := &r.disk
+	if d.health == diskFull {
+		r.halt("its disk is full")
+		return
+	}
+	must(d.store.Apply(w))
+	d.writing, d.began = true, r.world.now
+	r.beginSync()
+	r.world.moment(r.machine, "writes")
+}
+
+func (r *replica) beginSync() {
+	if w, d := r.world, &r.disk; d.writing && d.health != diskStuck {
+		takes := max(w.sync, d.slow)
+		w.setAlarm(&d.alarm, w.now+between(r.random, takes/2, takes*3/2), r.endSync)
+	}
+}
+
+func (r *replica) endSync() {
+	d := &r.disk
+	switch d.health {
+	case diskStuck:
+	case diskFailing:
+		d.health = diskOK
+		d.store.Crash(r.random.IntN(2))
+		r.halt("a sync failed")
+	default:
+		must(d.store.Sync())
+		d.writing = false
+		r.world.rec.synced(r)
+		r.world.moment(r.machine, "syncs")
+		r.deliver(d, func() {
+			r.core.Written(r.clock())
+			r.took(nil)
+		})
+	}
+}
+
+func (r *replica) toPeer(to paxos.ReplicaID, m wire.Message) {
+	w := r.world
+	w.check.Sent(r.machine, m)
+	if int(to) > len(w.replicas) {
+		return // a mistyped address
+	}
+	peer := w.replicas[to-1]
+	w.send(&packet{from: r.machine, to: peer.machine, frame: w.network.encode(m), arrive: func(frame []byte) {
+		peer.took(peer.core.FromPeer(peer.clock(), r.id, frame))
+	}})
+}
+
+func (r *replica) observe(event any) {
+	w := r.world
+	w.rec.observe(r, event)
+	w.check.Observe(r.machine, event)
+	switch e := event.(type) {
+	case paxos.ValueApplied, paxos.CheckpointReceived:
+		r.advanced = true
+	case paxos.LeaseExtended:
+		r.leaseEnd = e.Until
+	case paxos.Elected:
+		r.epoch, w.lastMaster = e.Epoch, r
+		w.moment(r.machine, "elected")
+	case paxos.SteppedDown:
+		r.epoch = 0
+	}
+}

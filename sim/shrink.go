@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// shrinkBudget is how many runs a shrink may take.
+const shrinkBudget = 1500
+
+// Shrink takes steps and options out of a failing scenario for as long as the same
+// check still fails, and returns the shortest that it finds, with how that fails.
+// If the context ends, it returns the shortest so far.
+func Shrink(ctx context.Context, s *Scenario, opts Options) (*Scenario, Result, error) {
+	opts.Trace = false
+	result, err := Run(ctx, s, opts)
+	if err == nil && result.OK() {
+		err = errors.New("the scenario does not fail")
+	}
+	if err != nil {
+		return nil, result, err
+	}
+	k := &shrinker{best: s, result: result, run: func(s *Scenario) (Result, error) { return Run(ctx, s, opts) }}
+	for before := ""; before != k.best.source; {
+		before = k.best.source
+		k.dropTail()
+		k.dropSteps()
+		k.dropWords()
+	}
+	return k.best, k.result, nil
+}
+
+type shrinker struct {
+	best   *Scenario
+	result Result
+	runs   int
+	run    func(*Scenario) (Result, error)
+}
+
+func (k *shrinker) lines() (lines []string) {
+	for _, step := range k.best.steps {
+		lines = append(lines, step.text)
+	}
+	return lines
+}
+
+// try adopts a candidate if it fails in the same way.
+func (k *shrinker) try(lines []string) bool {
+	s, err := Parse(k.best.name, []byte(strings.Join(lines, "\n")+"\n"))
+	if err != nil || k.runs >= shrinkBudget {
+		return false
+	}
+	k.runs++
+	result, err := k.run(s)
+	if err != nil || result.Check != k.result.Check {
+		return false
+	}
+	k.best, k.result = s, result
+	return true
+}
+
+// dropTail finds how few of the first steps are enough, given time to take effect.
+func (k *shrinker) dropTail() {
+	lines, wait := k.lines(), fmt.Sprint("wait ", 2*k.best.settings.sessionLease)
+	for low, high := 1, len(lines)-1; low < high; {
+		if keep := (low + high) / 2; k.try(append(lines[:keep:keep], wait)) {
+			high = keep
+		} else {
+			low = keep + 1
+		}
+	}
+}
+
+// dropSteps is delta debugging: out go long runs of steps, then ever shorter ones.
+func (k *shrinker) dropSteps() {
+	for size := len(k.best.steps) / 2; size > 0; size = size * 2 / 3 {
+		for end := len(k.best.steps); end > size; {
+			if k.try(slices.Delete(k.lines(), end-size, end)) {
+				end -= size
+			} else {
+				end -= (size + 1) / 2
+			}
+		}
+	}
+}
+
+// dropWords tries each step without each of its options, and each list of machines
+// without each of its members.
+func (k *shrinker) dropWords() {
+	for i := range k.best.steps {
+		lines := k.lines()
+		if strings.ContainsAny(lines[i], `"'\#`) {
+			continue
+		}
+		words := strings.Fields(lines[i])
+		for j := len(words) - 1; j > 0; j-- {
+			fewer := slices.Delete(slices.Clone(words), j, j+1)
+			if lines[i] = strings.Join(fewer, " "); !strings.HasPrefix(words[j], "seed=") && k.try(lines) {
+				words = fewer
+			}
+		}
+	}
+}

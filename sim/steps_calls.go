@@ -1,0 +1,227 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/sim/internal/check"
+)
+
+// This file runs a client's calls, and compares their outcomes with "=> RESULT".
+
+// statuses names errors as scenarios do.
+var statuses = []struct {
+	name string
+	err  error
+}{
+	{"not-found", client.ErrNotFound}, {"exists", client.ErrExists}, {"not-empty", client.ErrNotEmpty},
+	{"busy", client.ErrBusy}, {"denied", client.ErrDenied}, {"expired", client.ErrExpired},
+	{"stale", client.ErrStaleSequencer}, {"not-held", client.ErrNotHeld}, {"mismatch", client.ErrGeneration},
+	{"handle-invalid", client.ErrHandleInvalid}, {"not-directory", client.ErrNotDirectory},
+	{"is-directory", client.ErrIsDirectory}, {"invalid", client.ErrInvalid}, {"over-limit", client.ErrLimit},
+	{"over-quota", client.ErrQuota}, {"closed", client.ErrClosed}, {"cancelled", context.Canceled},
+	{"refused", namespace.ErrRefused},
+}
+
+// outcome is how a call ended: a status, and for a read that worked, a value.
+type outcome struct {
+	status string
+	value  *string
+}
+
+func outcomeOf(err error) outcome {
+	for _, s := range statuses {
+		if errors.Is(err, s.err) {
+			return outcome{status: s.name}
+		}
+	}
+	if err != nil {
+		return outcome{status: "error " + check.Quote(err.Error())}
+	}
+	return outcome{status: "ok"}
+}
+
+func read(value string, err error) outcome {
+	if err != nil {
+		return outcomeOf(err)
+	}
+	return outcome{"ok", &value}
+}
+
+func (o outcome) String() string {
+	if o.value != nil {
+		return check.Quote(*o.value)
+	}
+	return o.status
+}
+
+// ending takes a trailing "&" or "=> RESULT" off the line.
+func (p *parser) ending() (background bool, want *outcome) {
+	cut := func() bool {
+		last := len(p.words) - 1
+		if last >= 0 && p.words[last].is("&") {
+			p.words = p.words[:last]
+			return true
+		}
+		return false
+	}
+	background = cut()
+	arrow := slices.IndexFunc(p.words, func(w word) bool { return w.is("=>") })
+	if arrow < 0 {
+		return background, nil
+	}
+	if arrow != len(p.words)-2 {
+		p.fail(`"=>" takes one result; quote a value that has spaces`)
+		return false, nil
+	}
+	result := p.words[arrow+1]
+	p.words, want = p.words[:arrow], &outcome{"ok", &result.text}
+	known := []string{"ok", "valid"}
+	for _, s := range statuses {
+		known = append(known, s.name)
+	}
+	if slices.ContainsFunc(known, result.is) {
+		want = &outcome{status: strings.ToLower(result.text)}
+	}
+	return background || cut(), want
+}
+
+// meets compares an outcome with what was expected, if anything was.
+func (o outcome) meets(want *outcome) error {
+	if want == nil || o.status == want.status && (want.value == nil || o.value != nil && *o.value == *want.value) {
+		return nil
+	}
+	return fmt.Errorf("expected %v, but got %v", want, o)
+}
+
+// operation is a client's call, parsed.
+type operation struct {
+	verb, path string
+	tells      string // for the narration: "writes x to y"
+	do         func(ctx context.Context, r *runner, c *clientNode) outcome
+	// isCall picks out the request that is the call, if it is not the first one sent.
+	isCall func(wire.Message) bool
+}
+
+// call is an operation under way.
+type call struct {
+	operation
+	task    *task
+	cancel  context.CancelFunc
+	outcome outcome
+}
+
+func parseCall(p *parser, name string) action {
+	background, want := p.ending()
+	verb := p.keyword("what " + name + " does")
+	switch {
+	case verb == "run":
+		return parseRun(p, name)
+	case verb == "cancel":
+		return func(r *runner) error { return r.client(name).cancelBackground() }
+	case operationParsers[verb] == nil:
+		p.fail("a client cannot %.40q; it can %s", verb, strings.Join(verbs(), ", "))
+		return nil
+	}
+	op := operationParsers[verb](p)
+	op.verb = verb
+	return func(r *runner) error { return r.perform(r.client(name), op, background, want) }
+}
+
+func (r *runner) perform(c *clientNode, op operation, background bool, want *outcome) error {
+	switch {
+	case !c.up:
+		return fmt.Errorf("%s has crashed", c.name)
+	case !background:
+		return r.finish(c, r.begin(c, op, false, nil), patience, want)
+	case c.background != nil && !c.background.task.done && c.name != "operator":
+		return fmt.Errorf("%s already has a call in the background", c.name)
+	}
+	started, sent := r.begin(c, op, true, want), false
+	c.background, c.sent = started, func(m wire.Message) {
+		_, upkeep := m.(*wire.KeepAlive)
+		_, ping := m.(*wire.Locate)
+		sent = sent || !upkeep && !ping && (op.isCall == nil || op.isCall(m))
+	}
+	// If it cannot be sent, as with no master, it is as sent as it can be.
+	r.runUntil(40*(r.network.latency+r.sync), func() bool { return sent || started.task.done })
+	c.sent = nil
+	return nil
+}
+
+func (r *runner) begin(c *clientNode, op operation, background bool, want *outcome) *call {
+	ctx, cancel := context.WithCancel(context.Background())
+	started := &call{operation: op, cancel: cancel, outcome: outcome{status: "crashed"}}
+	r.calls++
+	id, began, story := r.calls, r.now, !r.repeating
+	r.rec.add(trace.Event{
+		Kind: trace.Call, Node: c.name, ID: id, What: op.verb, Path: op.path, Story: story && background,
+		Text: c.name + " " + op.tells + " …",
+	})
+	started.task = c.spawn(func() {
+		defer cancel()
+		if c.session == nil && c.name != "operator" { // it has been restarted
+			c.session, _ = c.connect(context.Background())
+		}
+		started.outcome = op.do(ctx, r, c)
+		text := fmt.Sprintf("%s %s: %v", c.name, op.tells, started.outcome)
+		if took := r.now - began; took > max(50*r.latency, r.masterLease/10) {
+			text += ", after " + check.Seconds(took)
+		}
+		r.rec.add(trace.Event{
+			Kind: trace.Return, Node: c.name, ID: id, From: began, Path: op.path, What: started.outcome.status, Story: story, Text: text,
+		})
+		if err := started.outcome.meets(want); err != nil {
+			r.check.Fail("expectation", "%s %s in the background: %v", c.name, op.tells, err)
+		}
+	})
+	return started
+}
+
+func (r *runner) finish(c *clientNode, started *call, limit time.Duration, want *outcome) error {
+	if !r.runUntil(limit, func() bool { return started.task.done }) {
+		return fmt.Errorf("%s %s, and has had no answer in %v", c.name, started.tells, limit)
+	}
+	return started.outcome.meets(want)
+}
+
+func parseAwait(p *parser) action {
+	background, want := p.ending()
+	name, limit := "operator", patience
+	if !p.take(name) {
+		name = p.named(aClient)
+	}
+	if p.take("within") {
+		limit = p.duration("the time allowed")
+	}
+	if background {
+		p.fail("await cannot be in the background")
+	}
+	return func(r *runner) error {
+		if r.named[name] == nil || r.client(name).background == nil {
+			return fmt.Errorf("%s has no call in the background", name)
+		}
+		c := r.client(name)
+		started := c.background
+		c.background = nil
+		return r.finish(c, started, limit, want)
+	}
+}
+
+func (c *clientNode) cancelBackground() error {
+	if c.background == nil {
+		return fmt.Errorf("%s has no call in the background", c.name)
+	}
+	c.background.cancel()
+	c.poke()
+	c.world.runUntil(0, never)
+	return nil
+}

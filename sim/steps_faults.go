@@ -1,0 +1,90 @@
+package sim
+
+import "time"
+
+// This file is the steps that befall one machine. Each does nothing if there is
+// nothing to do, so that any step can be taken out of a scenario.
+
+func parseCrash(p *parser) action {
+	who, flushed := p.targets(true, "flushed"), p.take("flushed")
+	return who.each(func(r *runner, m *machine) {
+		if !m.up {
+			return
+		}
+		if replica, ok := m.process.(*replica); ok && flushed {
+			must(replica.disk.store.Sync()) // as when a process dies and its machine does not
+		}
+		r.rec.fault(m, "crash", "%s crashes", m.name)
+		m.crash()
+	})
+}
+
+func parseRestart(p *parser) action { return p.targets(true).each((*runner).restart) }
+
+func (r *runner) restart(m *machine) {
+	if replica, ok := m.process.(*replica); m.up || ok && replica.retired {
+		return
+	}
+	r.rec.fault(m, "restart", "%s restarts", m.name)
+	m.boot()
+}
+
+func parsePause(p *parser) action {
+	return p.targets(true).each(func(r *runner, m *machine) {
+		if m.up && !m.paused {
+			r.rec.fault(m, "pause", "%s is paused, though its clock runs on", m.name)
+			m.paused = true
+		}
+	})
+}
+
+func parseResume(p *parser) action { return p.targets(true).each((*runner).resume) }
+
+func (r *runner) resume(m *machine) {
+	if m.paused {
+		r.rec.fault(m, "resume", "%s resumes", m.name)
+		m.resume()
+	}
+}
+
+func parseWipe(p *parser) action {
+	return p.targets(false).eachReplica(func(r *runner, replica *replica) {
+		r.rec.fault(replica.machine, "wipe", "%s crashes, and its disk is wiped", replica.name)
+		replica.crash()
+		replica.disk.store = nil
+	})
+}
+
+func parseDisk(p *parser) action {
+	who := p.target(false)
+	state := p.oneOf("a disk's state", "ok", "slow", "stuck", "failing", "full")
+	var slow time.Duration
+	if state == "slow" {
+		slow = p.duration("how long a sync takes")
+	}
+	health := map[string]diskHealth{"stuck": diskStuck, "failing": diskFailing, "full": diskFull}[state]
+	return who.eachReplica(func(r *runner, replica *replica) {
+		r.rec.fault(replica.machine, "disk", "%s's disk is now %s", replica.name, state)
+		replica.setDisk(health, slow)
+	})
+}
+
+func (r *replica) setDisk(health diskHealth, slow time.Duration) {
+	r.disk.health, r.disk.slow = health, slow
+	r.beginSync()
+}
+
+func parseClock(p *parser) action {
+	who := p.target(true)
+	var rate int
+	p.value("how fast the clock gains", percent(&rate, -95, 2000))
+	return who.each(func(r *runner, m *machine) {
+		beyond := ""
+		if rate > r.drift || rate < -r.drift {
+			beyond = ", which is beyond the bound"
+			r.check.BadClocks = !r.trustClocks
+		}
+		r.rec.fault(m, "clock", "%s's clock now gains %+g%%%s", m.name, float64(rate)*100/million, beyond)
+		m.setRate(rate)
+	})
+}

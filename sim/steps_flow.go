@@ -1,0 +1,278 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/session"
+)
+
+// This file is the steps that set a run up, let time pass, and test how it stands.
+
+// patience is how long a step waits for something that should happen.
+const patience = 5 * time.Minute
+
+func parseCell(p *parser) action {
+	p.options(p.scenario.settings.options())
+	p.replicas = p.scenario.settings.replicas
+	return func(r *runner) error {
+		for range r.settings.replicas {
+			r.newReplica(r.founders())
+		}
+		r.rec.cellStarts()
+		for _, replica := range r.replicas {
+			replica.boot()
+		}
+		if !r.runUntil(max(patience, 10*r.masterLease), func() bool { return r.master() != nil }) {
+			return errors.New("the cell never elected a master")
+		}
+		return nil
+	}
+}
+
+func parseClient(p *parser) action {
+	name := p.declare(aClient)
+	if p.clients++; p.clients > maxClients {
+		p.fail("a scenario may have %d clients", maxClients)
+	}
+	var options client.SessionOptions
+	principal, caching, mode := name, true, 0
+	p.options(map[string]func(string) error{
+		"cache": toggle(&caching), "cache-bytes": count(&options.CacheBytes, 1, 1<<30), "principal": verbatim(&principal),
+		"lease": duration(&options.Lease, namespace.MinLease, namespace.MaxLease), "reads": choice(&mode, "lease", "quorum", "log"),
+	})
+	options.NoCache, options.ReadMode = !caching, client.ReadMode(mode)
+	return func(r *runner) error { return r.join(r.newClient(name, "client", principal, options)) }
+}
+
+// join runs until a new client has its session.
+func (r *runner) join(c *clientNode) (err error) {
+	r.named[c.name] = []*machine{c.machine}
+	t := c.spawn(func() { c.session, err = c.connect(context.Background()) })
+	if !r.runUntil(patience, func() bool { return t.done }) {
+		return fmt.Errorf("%s got no session in %v", c.name, patience)
+	}
+	return err
+}
+
+func (r *runner) client(name string) *clientNode { return r.named[name][0].process.(*clientNode) }
+
+func parseLet(p *parser) action {
+	name := p.declare(aReplica)
+	p.need("=")
+	who := target((*runner).unnamedFollower)
+	if !p.take("follower") {
+		who = p.target(false)
+	}
+	return func(r *runner) (err error) {
+		if r.named[name], err = who(r); err == nil {
+			r.rec.add(trace.Event{Kind: trace.Say, Text: fmt.Sprintf("%s is %s", name, namesOf(r.named[name]))})
+		}
+		return err
+	}
+}
+
+func (r *runner) unnamedFollower() ([]*machine, error) {
+	taken := map[*machine]bool{}
+	for name, machines := range r.named {
+		for _, m := range machines {
+			taken[m] = taken[m] || name != "it"
+		}
+	}
+	for _, replica := range r.replicas {
+		if replica.up && !replica.paused && replica != r.master() && !taken[replica.machine] {
+			return []*machine{replica.machine}, nil
+		}
+	}
+	return nil, errors.New("every running follower has a name already")
+}
+
+func parseSay(p *parser) action {
+	var words []string
+	for p.more() {
+		words = append(words, p.next("").text)
+	}
+	return func(r *runner) error {
+		r.rec.add(trace.Event{Kind: trace.Say, Text: strings.Join(words, " "), Story: true})
+		return nil
+	}
+}
+
+// parseRepeat takes a step many times, and narrates only the first.
+func parseRepeat(p *parser) action {
+	var times int
+	p.value("how many times", count(&times, 1, 1_000_000))
+	if p.more() && slices.ContainsFunc([]string{"cell", "client", "resource", "repeat", "add", "replace"}, p.words[0].is) {
+		p.fail("that step cannot be repeated")
+	}
+	run := p.step()
+	return func(r *runner) (err error) {
+		for i := 0; i < times && err == nil && r.check.Violated() == nil; i++ {
+			r.repeating = i > 0
+			err = run(r)
+		}
+		r.repeating = false
+		r.rec.add(trace.Event{Kind: trace.Say, Text: fmt.Sprintf("(that was done %d times)", times), Story: err == nil})
+		return err
+	}
+}
+
+// parseWait lets time pass. With "until" it stops at a chosen moment, if that comes
+// in time, and names the machine concerned "it", so that a fault can be aimed.
+func parseWait(p *parser) action {
+	limit := p.duration("how long to wait")
+	if !p.take("until") {
+		return func(r *runner) error {
+			r.runUntil(limit, never)
+			return nil
+		}
+	}
+	who := target(func(r *runner) ([]*machine, error) { return r.machines, nil })
+	if !p.take("any") {
+		who = p.target(true)
+	}
+	moment := p.oneOf("a moment", "sends", "writes", "syncs", "elected", "lease-ends")
+	if moment == "sends" {
+		moment = p.messageKind()
+	}
+	return func(r *runner) error {
+		machines, err := who(r)
+		r.named["it"] = nil
+		if moment == "lease-ends" {
+			r.runUntil(r.untilLeaseEnds(machines, limit), never)
+			return err
+		}
+		r.watch = func(m *machine, what string) {
+			if what == moment && r.named["it"] == nil && slices.Contains(machines, m) {
+				r.named["it"] = []*machine{m}
+			}
+		}
+		r.runUntil(limit, func() bool { return r.named["it"] != nil })
+		r.watch = nil
+		return err
+	}
+}
+
+// untilLeaseEnds returns how long it is until just before the first of some
+// machines' present leases ends, master's or session's.
+func (r *runner) untilLeaseEnds(machines []*machine, limit time.Duration) time.Duration {
+	for _, m := range machines {
+		var left time.Duration
+		switch process := m.process.(type) {
+		case *replica:
+			left = m.trueTime(process.leaseEnd) - r.now
+		case *clientNode:
+			left = m.trueTime(process.belief.Until) - r.now
+		}
+		if left -= r.latency; m.up && left > 0 && left < limit {
+			limit, r.named["it"] = left, []*machine{m}
+		}
+	}
+	return limit
+}
+
+func parseExpect(p *parser) action {
+	switch {
+	case p.take("no-master"):
+		return func(r *runner) error {
+			if master := r.master(); master != nil {
+				return fmt.Errorf("expected no master, but %s is master", master.name)
+			}
+			return nil
+		}
+	case p.take("master"):
+		return parseExpectMaster(p)
+	case p.take("epoch"):
+		return parseExpectEpoch(p)
+	case p.more() && p.names[strings.ToLower(p.words[0].text)] == aResource:
+		return parseExpectResource(p)
+	case p.more() && p.names[strings.ToLower(p.words[0].text)] != aClient:
+		return parseExpectReplica(p)
+	}
+	name, want := p.named(aClient), p.oneOf("a client's state", "safe", "jeopardy", "expired", "waiting")
+	return func(r *runner) error {
+		c := r.client(name)
+		got := c.state().String()
+		if want == "waiting" {
+			got = map[bool]string{true: "waiting", false: "not waiting"}[c.background != nil && !c.background.task.done]
+		}
+		if got != want {
+			return fmt.Errorf("expected %s to be %s, but it is %s", name, inJeopardy(want), inJeopardy(got))
+		}
+		return nil
+	}
+}
+
+func inJeopardy(state string) string { return strings.Replace(state, "jeopardy", "in jeopardy", 1) }
+
+// state returns how a client's session stands, or would if it were resumed now.
+func (c *clientNode) state() session.State {
+	switch {
+	case !c.up || c.session == nil:
+		return session.Expired
+	case !c.paused:
+		defer c.poke()
+		return c.session.State()
+	case c.belief.Ended:
+		return session.Safe // it was idle, and has nothing to lose
+	case c.belief.State == session.Expired:
+		return session.Expired
+	}
+	return (&session.Local{End: c.belief.Until, Grace: c.world.grace}).State(c.clock())
+}
+
+func parseExpectMaster(p *parser) action {
+	equal := p.oneOf("a comparison", "=", "!=") == "="
+	who := p.target(false)
+	return func(r *runner) error {
+		machines, err := who(r)
+		switch master := r.master(); {
+		case err != nil || master == nil:
+			return errNoMaster
+		case equal && !slices.Contains(machines, master.machine):
+			return fmt.Errorf("expected %s to be master, but %s is", namesOf(machines), master.name)
+		case !equal && slices.Contains(machines, master.machine):
+			return fmt.Errorf("expected another master, but %s is master", master.name)
+		}
+		return nil
+	}
+}
+
+// parseExpectEpoch compares the master's epoch with what it was at the last such
+// step, or when the cell began.
+func parseExpectEpoch(p *parser) action {
+	same := p.oneOf("how the epoch stands", "same", "changed") == "same"
+	return func(r *runner) error {
+		master := r.master()
+		if master == nil {
+			return errNoMaster
+		}
+		before := r.epochSeen
+		if r.epochSeen = master.epoch; same != (master.epoch == before) {
+			return fmt.Errorf("the epoch was %d, and is now %d", before, master.epoch)
+		}
+		return nil
+	}
+}
+
+func parseExpectReplica(p *parser) action {
+	who, want := p.target(false), p.oneOf("a replica's state", "up", "down", "caught-up", "voter", "non-voter")
+	return func(r *runner) (unmet error) {
+		err := who.eachReplica(func(r *runner, replica *replica) {
+			if !map[string]bool{
+				"up": replica.up, "down": !replica.up, "caught-up": replica.up && replica.core.Stats().Applied >= r.check.Applied(),
+				"voter": r.votes(replica.id), "non-voter": !r.votes(replica.id),
+			}[want] {
+				unmet = fmt.Errorf("expected %s to be %s, but it is not", replica.name, want)
+			}
+		})(r)
+		return errors.Join(err, unmet)
+	}
+}

@@ -1,0 +1,140 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+func parseIsolate(p *parser) action {
+	return p.targets(true).each(func(r *runner, m *machine) {
+		r.rec.fault(m, "isolate", "%s is cut off from everyone", m.name)
+		m.isolated = true
+	})
+}
+
+func parsePartition(p *parser) action {
+	sides := []target{p.targets(true, "|")}
+	for p.need("|"); p.more(); p.take("|") {
+		sides = append(sides, p.targets(true, "|"))
+	}
+	if len(sides) < 2 {
+		p.fail("a partition needs two sides")
+	}
+	return func(r *runner) error {
+		var earlier []*machine
+		var described []string
+		for _, side := range sides {
+			machines, err := side(r)
+			if err != nil {
+				return err
+			}
+			for _, a := range machines {
+				for _, b := range earlier {
+					r.link(a, b).cut, r.link(b, a).cut = true, true
+					r.rec.cut(a, b, false)
+					r.rec.cut(b, a, false)
+				}
+			}
+			earlier, described = append(earlier, machines...), append(described, namesOf(machines))
+		}
+		r.rec.fault(nil, "partition", "the network splits: %s", strings.Join(described, " | "))
+		return nil
+	}
+}
+
+func parseCut(p *parser) action {
+	return p.pairs(false)(func(r *runner, from, to *machine) {
+		r.rec.cut(from, to, true)
+		r.link(from, to).cut = true
+	})
+}
+
+func parseSlow(p *parser) action {
+	each, by := p.pairs(false), p.duration("the delay")
+	return each(func(r *runner, from, to *machine) {
+		r.rec.fault(from, "slow", "messages from %s to %s now take %v longer", from.name, to.name, by)
+		r.link(from, to).slow = by
+	})
+}
+
+func parseHeal(*parser) action {
+	return func(r *runner) error {
+		r.rec.fault(nil, "heal", "the network heals")
+		r.heal()
+		return nil
+	}
+}
+
+func parseNetwork(p *parser) action {
+	if !p.more() {
+		p.fail("say what changes, as in: network loss=5%%")
+	}
+	words := p.words
+	p.options(new(weather).options())
+	return func(r *runner) error {
+		(&line{words: words}).options(r.network.options())
+		n := &r.network
+		r.rec.fault(nil, "network", "messages now take %v and up to %v more; %g%% are lost and %g%% repeated",
+			n.latency, n.jitter, float64(n.loss)*100/million, float64(n.duplicates)*100/million)
+		return nil
+	}
+}
+
+func parseReset(p *parser) action {
+	return p.targets(true).each(func(r *runner, m *machine) {
+		r.rec.fault(m, "reset", "%s's connections are reset", m.name)
+		m.resetConns()
+	})
+}
+
+// routes takes "[one] A -> B [KIND]", and makes a step of something done to each route.
+func (p *parser) routes(verb string, do func(r *runner, way route, one bool)) action {
+	one, each, kind := p.take("one"), p.pairs(true), ""
+	if p.more() {
+		kind = p.messageKind()
+	}
+	return each(func(r *runner, from, to *machine) {
+		amount := map[bool]string{false: "every", true: "one"}[one]
+		r.rec.fault(from, verb, "the network %ss %s %s from %s to %s", verb, amount, cmp.Or(kind, "message"), nameOf(from), nameOf(to))
+		do(r, route{from, to, kind}, one)
+	})
+}
+
+func (p *parser) messageKind() string {
+	kinds := slices.DeleteFunc(slices.Clone(messageKinds[:]), func(kind string) bool { return kind == "" })
+	return p.oneOf("a kind of message", kinds...)
+}
+
+func (way route) holds(p *packet) bool { return p.held && way.matches(p) }
+
+func parseHold(p *parser) action {
+	return p.routes("hold", func(r *runner, way route, one bool) {
+		r.network.filters = slices.Insert(r.network.filters, 0, &filter{route: way, once: one})
+	})
+}
+
+// parseDrop drops what is held, and what is yet to be sent.
+func parseDrop(p *parser) action {
+	return p.routes("drop", func(r *runner, way route, one bool) {
+		dropped := r.unpark(one, way.holds)
+		for _, packet := range dropped {
+			r.rec.packet(packet, false)
+		}
+		if !one || len(dropped) == 0 {
+			r.network.filters = slices.Insert(r.network.filters, 0, &filter{route: way, drop: true, once: one})
+		}
+	})
+}
+
+// parseDeliver lets held messages go. Unless it is just one, the route is open again.
+func parseDeliver(p *parser) action {
+	return p.routes("deliver", func(r *runner, way route, one bool) {
+		if !one {
+			r.network.filters = slices.DeleteFunc(r.network.filters, func(f *filter) bool {
+				return (way.from == nil || way.from == f.from) && (way.to == nil || way.to == f.to) && (way.kind == "" || way.kind == f.kind)
+			})
+		}
+		r.release(r.unpark(one, way.holds))
+	})
+}

@@ -1,0 +1,152 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+)
+
+// This file is the steps that an operator takes. They go over the network, from a
+// client named operator, and take "&" and "=> RESULT" as any call does.
+
+// operatorStep makes a step of a request that is worked out when the step runs.
+func operatorStep(background bool, want *outcome, plan func(*runner) (operation, error)) action {
+	return func(r *runner) error {
+		if r.named["operator"] == nil {
+			r.named["operator"] = []*machine{r.newClient("operator", "client", namespace.Administrator, client.SessionOptions{}).machine}
+		}
+		op, err := plan(r)
+		if err != nil {
+			return err
+		}
+		return r.perform(r.client("operator"), op, background, want)
+	}
+}
+
+// asks makes an operation that repeats a request until a condition holds.
+func asks(tells string, request wire.Call, done func() bool) operation {
+	return operation{verb: "operate", tells: tells, do: func(ctx context.Context, r *runner, c *clientNode) outcome {
+		for {
+			_, err := clientcore.Do(ctx, driver{c}, request)
+			for i := 0; err == nil && i < 10 && !done(); i++ {
+				err = c.sleep(ctx, r.masterLease/5)
+			}
+			if err != nil || done() {
+				return outcomeOf(err)
+			}
+		}
+	}}
+}
+
+func (t target) replica(r *runner) (*replica, error) {
+	machines, err := t(r)
+	if err != nil {
+		return nil, err
+	}
+	if len(machines) == 1 {
+		if replica, ok := machines[0].process.(*replica); ok {
+			return replica, nil
+		}
+	}
+	return nil, errors.New("this step needs exactly one replica")
+}
+
+func parseHandOver(p *parser) action {
+	background, want := p.ending()
+	var to target
+	if p.more() {
+		to = p.target(false)
+	}
+	return operatorStep(background, want, func(r *runner) (operation, error) {
+		request := &wire.HandOver{From: r.lastMaster.id}
+		if to != nil {
+			successor, err := to.replica(r)
+			if err != nil {
+				return operation{}, err
+			}
+			request.To = successor.id
+		}
+		return asks("asks "+r.lastMaster.name+" to hand over", request, func() bool { return r.master() != nil }), nil
+	})
+}
+
+func parseEvict(p *parser) action {
+	background, want := p.ending()
+	name := p.named(aClient)
+	return operatorStep(background, want, func(r *runner) (operation, error) {
+		return asks("evicts "+name, &wire.Evict{Target: r.client(name).belief.ID}, func() bool { return true }), nil
+	})
+}
+
+func (w *world) member(id paxos.ReplicaID) (paxos.Member, bool) {
+	members := w.members()
+	if i := slices.IndexFunc(members, func(m paxos.Member) bool { return m.ID == id }); i >= 0 {
+		return members[i], true
+	}
+	return paxos.Member{}, false
+}
+
+func (w *world) votes(id paxos.ReplicaID) bool {
+	member, ok := w.member(id)
+	return ok && member.Role == paxos.Voter
+}
+
+func (w *world) membersSettled() bool {
+	return !slices.ContainsFunc(w.members(), func(m paxos.Member) bool { return m.Role != paxos.Voter })
+}
+
+// parseAdd starts a newcomer and adds it. One that is "dead" is never started, as
+// when its address is mistyped.
+func parseAdd(p *parser) action {
+	background, want := p.ending()
+	return p.newcomer(background, want, nil, p.take("dead"))
+}
+
+func parseReplace(p *parser) action {
+	background, want := p.ending()
+	return p.newcomer(background, want, p.target(false), false)
+}
+
+func (p *parser) newcomer(background bool, want *outcome, replaces target, dead bool) action {
+	if p.replicas++; p.replicas > maxReplicas {
+		p.fail("a scenario may have %d replicas in all", maxReplicas)
+	}
+	return operatorStep(background, want, func(r *runner) (operation, error) {
+		member := paxos.Member{ID: paxos.ReplicaID(len(r.replicas) + 1)}
+		member.Addr = member.ID.String()
+		tells := "adds " + member.Addr
+		if replaces != nil {
+			old, err := replaces.replica(r)
+			if err != nil {
+				return operation{}, err
+			}
+			member.Replaces, tells = old.id, "replaces "+old.name+" with "+member.Addr
+		}
+		newcomer := r.newReplica(nil)
+		if newcomer.retired = dead; !dead {
+			newcomer.boot()
+		}
+		return asks(tells, &wire.AddMember{Member: member}, func() bool { return r.votes(member.ID) && r.membersSettled() }), nil
+	})
+}
+
+func parseRemove(p *parser) action {
+	background, want := p.ending()
+	who := p.target(false)
+	return operatorStep(background, want, func(r *runner) (operation, error) {
+		old, err := who.replica(r)
+		if err != nil {
+			return operation{}, err
+		}
+		return asks("removes "+old.name, &wire.RemoveMember{Member: old.id}, func() bool {
+			_, member := r.member(old.id)
+			return !member
+		}), nil
+	})
+}

@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chubby/chubby/client"
+)
+
+const (
+	// workDir begins the name of everything that the workloads use, but for an ACL file.
+	workDir       = "/ls/local/work"
+	workloadDelay = 3 * time.Second // the longest lock-delay that they ask for
+)
+
+// workloads are the built-in applications. Between them they use the whole client
+// API, and show the checkers everything that it returns.
+var workloads = map[string]App{
+	"files":      looping((*worker).useFiles),
+	"txns":       looping((*worker).useTxns),
+	"acls":       looping((*worker).useACLs),
+	"locks":      looping((*worker).useLocks),
+	"ephemerals": looping((*worker).useEphemerals),
+	"sessions":   looping((*worker).useSessions),
+	"watch":      watchWorkload,
+}
+
+// workload is what the workloads of one run share.
+type workload struct {
+	started    bool
+	done       int // rounds that worked
+	values     int
+	sequencers []client.Sequencer
+}
+
+// worker is one workload on one client.
+type worker struct {
+	*Env
+	*clientNode
+	s    *client.Session
+	pace time.Duration
+}
+
+// anticipated lists what may come of faults and of other clients' calls. Any other
+// error is a bug.
+var anticipated = []error{
+	context.DeadlineExceeded, client.ErrExpired, client.ErrNotFound, client.ErrExists, client.ErrNotEmpty, client.ErrBusy,
+	client.ErrGeneration, client.ErrHandleInvalid, client.ErrStaleSequencer, client.ErrPoisoned,
+}
+
+// looping makes an application that does one round after another. A round is not
+// interrupted when the run settles: it has to finish by itself.
+func looping(round func(*worker, context.Context) error) App {
+	return func(running context.Context, env *Env) error {
+		w := &worker{Env: env, clientNode: env.node, pace: env.runner.masterLease << env.random.IntN(4) / 2}
+		for running.Err() == nil {
+			var err error
+			if w.s, err = env.Session(running); err != nil {
+				return err
+			}
+			if err = round(w, context.Background()); err == nil {
+				w.runner.done++
+			} else if !isOneOf(err, anticipated...) {
+				return err
+			}
+			if w.chance(70) { // and otherwise, a burst
+				_ = w.Sleep(running, w.upTo(w.pace))
+			}
+			_ = w.Sleep(running, w.runner.latency) // so that time passes between cache hits
+		}
+		return nil
+	}
+}
+
+func (w *worker) chance(percent int) bool            { return w.Rand().IntN(100) < percent }
+func (w *worker) upTo(d time.Duration) time.Duration { return between(w.Rand(), 0, d) }
+
+func (w *worker) pick(names ...string) string { return workDir + names[w.Rand().IntN(len(names))] }
+
+// value returns one that no other write has used.
+func (w *worker) value() string {
+	w.runner.values++
+	return fmt.Sprint("v", w.runner.values)
+}
+
+// impatient sometimes gives a context a timeout, of about a round trip or much more.
+func (w *worker) impatient(ctx context.Context) (context.Context, context.CancelFunc) {
+	switch {
+	case w.chance(80):
+		return ctx, func() {}
+	case w.chance(50):
+		return w.WithTimeout(ctx, w.upTo(8*w.runner.latency))
+	}
+	return w.WithTimeout(ctx, w.upTo(3*w.runner.masterLease))
+}
+
+// directory makes sure of a directory.
+func (w *worker) directory(ctx context.Context, name string) error {
+	h, err := w.s.Open(ctx, name, client.OpenOptions{Create: client.MayCreate, Directory: true})
+	if err == nil {
+		h.Close(ctx)
+	}
+	return err
+}
+
+// useSessions holds a lock from a session of its own, and then closes the session,
+// or leaves it to go idle.
+func (w *worker) useSessions(ctx context.Context) error {
+	options := w.options
+	options.Lease = between(w.Rand(), w.runner.sessionLease/2, w.runner.sessionLease)
+	soon, cancel := w.impatient(ctx)
+	defer cancel()
+	s, err := w.api.NewSession(soon, options)
+	if isOneOf(err, client.ErrUnreachable) {
+		return context.DeadlineExceeded
+	} else if err != nil {
+		return err
+	}
+	defer s.Close(ctx) //nolint:errcheck // with no deadline, it waits until it has worked
+	if w.chance(30) {
+		_, _ = w.get(ctx, s, w.pick("-a", "-b"))
+		_ = w.Sleep(ctx, w.upTo(2*w.runner.sessionLease))
+		_, err = w.get(ctx, s, w.pick("-a", "-b"))
+		return err
+	}
+	h, err := w.open(ctx, s, w.pick("-lock"), client.OpenOptions{Access: client.Write, Create: client.MayCreate})
+	if err != nil {
+		return err
+	}
+	belief, err := w.acquire(ctx, s, h, client.Shared, true)
+	if err == nil {
+		_ = w.Sleep(s.WhileSafe(), w.upTo(w.pace))
+		w.runner.check.LetGo(belief)
+	}
+	return err
+}
