@@ -46,4 +46,6 @@ type Stats struct {
 	Hash uint64
 
 	Reads, Mutations, KeepAlives, Overloaded uint64
+	// FromClients and FromPeers count messages of every kind.
+	FromClients, FromPeers uint64
 }

@@ -144,6 +144,7 @@ func (r *Replica) located(id uint64) *wire.Located {
 	located := &wire.Located{
 		Header: wire.Header{ID: id}, Master: s.Master, Members: s.Members, NextID: s.NextID,
 		Applied: s.Applied, Backing: s.Backing, Verified: r.digests[r.label.Replica],
+		Heard: wire.Traffic{FromClients: r.counts.FromClients, FromPeers: r.counts.FromPeers, KeepAlives: r.counts.KeepAlives},
 	}
 	if r.master != nil {
 		located.Epoch, located.Master = r.master.epoch, r.label.Replica
@@ -174,6 +175,7 @@ func (r *Replica) Disconnect(conn *Conn) {
 // it. After an error the driver should close the connection.
 func (r *Replica) FromPeer(now paxos.Time, from paxos.ReplicaID, frame []byte) error {
 	r.advanceClock(now)
+	r.counts.FromPeers++
 	m, err := wire.Decode(&r.coder, frame)
 	if err != nil {
 		return err

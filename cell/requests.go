@@ -32,6 +32,7 @@ var expired = namespace.Failure{Reason: namespace.ErrExpired}
 // After an error the driver should close the connection.
 func (r *Replica) FromClient(now paxos.Time, conn *Conn, frame []byte) error {
 	r.advanceClock(now)
+	r.counts.FromClients++
 	request, err := r.decodeRequest(frame)
 	if err != nil {
 		return err

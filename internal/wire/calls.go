@@ -44,6 +44,14 @@ type Located struct {
 	Backing bool
 	// Verified is the replica's state hash at the last verification it applied.
 	Verified Digest
+	Heard    Traffic
+}
+
+// Traffic counts the messages that a replica has received since it started.
+type Traffic struct {
+	FromClients, FromPeers uint64
+	// KeepAlives is those from clients that it took as master.
+	KeepAlives uint64
 }
 
 // Done answers any request that failed outright, or that has nothing to return.

@@ -38,6 +38,14 @@ func (m *Located) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Applied)
 	codec.Bool(c, &m.Backing)
 	codec.Nested(c, &m.Verified)
+	codec.Nested(c, &m.Heard)
+}
+
+// Code lays the record out.
+func (m *Traffic) Code(c *codec.Coder) {
+	codec.Uint(c, &m.FromClients)
+	codec.Uint(c, &m.FromPeers)
+	codec.Uint(c, &m.KeepAlives)
 }
 
 // Code lays the record out.
