@@ -13,7 +13,6 @@ import (
 	"github.com/chubby/chubby/internal/cellfile"
 	"github.com/chubby/chubby/internal/localcell"
 	"github.com/chubby/chubby/internal/survey"
-	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/paxos"
 )
 
@@ -21,6 +20,8 @@ func cellCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cell", Short: "Start, inspect and operate a cell"}
 	cmd.AddCommand(
 		cellUpCommand(),
+		cellInitCommand(),
+		cellCertCommand(),
 		cellStatusCommand(),
 	)
 	return cmd
@@ -44,9 +45,8 @@ until you run 'chubby serve --dir DIR/rN'.`,
 	flags.StringVar(&o.Dir, "dir", "chubby-cell", "the cell's `directory`")
 	flags.IntVar(&o.Replicas, "replicas", cellfile.DefaultReplicas, "how many replicas")
 	flags.IntVar(&o.Port, "port", cellfile.DefaultPort, "the first replica's port; the others follow it")
-	flags.DurationVar(&o.MasterLease, "master-lease", paxos.DefaultLease, "the master's lease, and so about how long a fail-over takes")
-	flags.DurationVar(&o.SessionLease, "session-lease", wire.DefaultSessionLease, "how long a silent client keeps its session")
-	flags.DurationVar(&o.Grace, "grace", wire.DefaultGrace, "how long a client waits for a master after its lease ends")
+	flags.BoolVar(&o.TLS, "tls", false, "use mutual TLS, with the administrator's certificate in cell.toml")
+	settingsFlags(cmd, &o.Name, &o.MasterLease, &o.SessionLease, &o.Grace)
 	return cmd
 }
 
@@ -55,7 +55,7 @@ func cellUp(cmd *cobra.Command, o localcell.Options) error {
 	if o.Dir == "" || o.Replicas == 0 || o.Port == 0 || o.MasterLease == 0 || o.SessionLease == 0 || o.Grace == 0 {
 		return usageErrorf("--dir cannot be empty, and no other setting can be zero")
 	}
-	creating := []string{"replicas", "port", "master-lease", "session-lease", "grace"}
+	creating := []string{"replicas", "port", "tls", "name", "master-lease", "session-lease", "grace"}
 	if localcell.Exists(o.Dir) && slices.ContainsFunc(creating, cmd.Flags().Changed) {
 		cmd.PrintErrf("%s already holds a cell, which keeps the settings it was made with\n", safe(o.Dir))
 	}
@@ -65,15 +65,12 @@ func cellUp(cmd *cobra.Command, o localcell.Options) error {
 
 	ctx := cmd.Context()
 	cell, err := localcell.Start(ctx, o)
-	switch {
-	case errors.Is(err, localcell.ErrSettings):
-		return exitWith(exitUsage, err)
-	case err != nil:
-		return err
+	if err != nil {
+		return settingsError(err)
 	}
 	if master, err := cell.Master(ctx); err == nil {
 		fmt.Fprintf(cmd.OutOrStdout(), "ready: %s is master of %d; the cell is %s\n", master, len(cell.File.Replicas), safe(cell.Path()))
-		if cell.File.Replicas[0].Addr != cellfile.Loopback(cellfile.DefaultPort) {
+		if cell.File.Replicas[0].Addr != cellfile.Loopback(cellfile.DefaultPort) || cell.File.TLS != nil {
 			cmd.PrintErrf("Clients need --cell %s, or the same in CHUBBY_CELL.\n", safe(cell.Path()))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chubby/chubby/client"
 	"github.com/chubby/chubby/internal/cellfile"
+	"github.com/chubby/chubby/internal/certs"
 )
 
 // closePatience bounds the closing of a session. One that is left merely expires.
@@ -44,12 +45,29 @@ func (c *connection) config() (client.Config, error) {
 	if c.timeout <= 0 {
 		return client.Config{}, usageErrorf("--timeout must be more than zero")
 	}
-	config, err := cellfile.Resolve(cmp.Or(c.cell, os.Getenv("CHUBBY_CELL")))
+	config, err := cellfile.Resolve(c.spec())
 	if err != nil {
 		return config, exitWith(exitUsage, err)
 	}
 	config.Principal = cmp.Or(c.principal, userName())
+	if config.TLS != nil {
+		if config.Principal = certs.CommonName(config.TLS); c.principal != "" && c.principal != config.Principal {
+			return config, usageErrorf("under TLS the certificate names the principal, and this one names %q", config.Principal)
+		}
+	}
 	return config, nil
+}
+
+// spec returns the user's name for the cell, if there is one.
+func (c *connection) spec() string { return cmp.Or(c.cell, os.Getenv("CHUBBY_CELL")) }
+
+// file returns the path of the cell's cell.toml, for commands that need its directory.
+func (c *connection) file() (string, error) {
+	path, ok := cellfile.Path(c.spec())
+	if !ok {
+		return "", usageErrorf("this command works in the cell's directory: name that, or its cell.toml, with --cell or CHUBBY_CELL")
+	}
+	return path, nil
 }
 
 func userName() string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chubby/chubby/cell/server"
 	"github.com/chubby/chubby/cell/storage/pebblestore"
+	"github.com/chubby/chubby/internal/celldir"
 )
 
 func serveCommand() *cobra.Command {
@@ -39,7 +40,10 @@ On SIGINT or SIGTERM a master hands over to another replica before it stops.`,
 	return cmd
 }
 
-func serveReplica(cmd *cobra.Command, dir string, options server.Options) error {
+func serveReplica(cmd *cobra.Command, dir string, options server.Options) (err error) {
+	if options.TLS, err = celldir.ReplicaTLS(dir); err != nil {
+		return err
+	}
 	s, err := server.Open(dir, options)
 	if errors.Is(err, pebblestore.ErrNotFound) {
 		return fmt.Errorf("%w; a replica that has lost its store must be replaced, and 'chubby cell up' makes a new cell", err)

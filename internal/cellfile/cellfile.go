@@ -3,18 +3,24 @@ package cellfile
 
 import (
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/atomicfile"
+	"github.com/chubby/chubby/internal/certs"
+	"github.com/chubby/chubby/paxos"
 )
 
 const (
@@ -28,10 +34,15 @@ const (
 	maxSize = 1 << 20
 )
 
+var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,250}$`)
+
 // File is the contents of a cell.toml.
 type File struct {
-	ID       string    `toml:"id" comment:"Clients refuse any other cell found at these addresses."`
-	Replicas []Replica `toml:"replica"`
+	ID       string       `toml:"id" comment:"Clients refuse any other cell found at these addresses."`
+	TLS      *certs.Files `toml:"tls,omitempty" comment:"The certificate names the principal. Paths are relative to this file."`
+	Replicas []Replica    `toml:"replica"`
+
+	secure *tls.Config // what TLS names, once Read has loaded it
 }
 
 // Replica is one member of the cell.
@@ -40,7 +51,7 @@ type Replica struct {
 	Addr string `toml:"addr"`
 }
 
-// Read loads and checks the file at path.
+// Read loads and checks the file at path, and any certificate that it names.
 func Read(path string) (File, error) {
 	in, err := os.Open(path)
 	if err != nil {
@@ -52,6 +63,9 @@ func Read(path string) (File, error) {
 		return File{}, err
 	}
 	f, err := parse(data)
+	if err == nil && f.TLS != nil {
+		f.secure, err = f.TLS.In(filepath.Dir(path)).Load()
+	}
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -89,6 +103,9 @@ func (f File) check() error {
 	if len(f.Replicas) == 0 {
 		return errors.New("there is no [[replica]]")
 	}
+	if f.TLS != nil && (f.TLS.CA == "" || f.TLS.Cert == "" || f.TLS.Key == "") {
+		return errors.New("[tls] needs ca, cert and key")
+	}
 	seen := map[string]bool{}
 	for _, r := range f.Replicas {
 		// An id names the replica's directory.
@@ -111,26 +128,38 @@ func checkAddr(addr string) error {
 	return nil
 }
 
+// CheckMemberAddr refuses an address at which others could not reach a replica.
+func CheckMemberAddr(addr string) error {
+	if err := checkAddr(addr); err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	if ip, err := netip.ParseAddr(host); err == nil && !ip.IsUnspecified() || err != nil && hostName.MatchString(host) {
+		return nil
+	}
+	return fmt.Errorf("%q does not name a host that other machines can dial", addr)
+}
+
+// SetMembers makes the file list these replicas.
+func (f *File) SetMembers(members []paxos.Member) {
+	f.Replicas = nil
+	for _, m := range members {
+		f.Replicas = append(f.Replicas, Replica{m.ID.String(), m.Addr})
+	}
+}
+
 // Write replaces the file at path in one step, so no reader sees half of it.
 func (f File) Write(path string) error {
 	data, err := toml.Marshal(f)
 	if err != nil {
 		return err
 	}
-	out, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(data)
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return os.Rename(out.Name(), path)
+	return atomicfile.WriteBytes(path, 0o644, data)
 }
 
 // Config returns the settings with which a client reaches the cell.
 func (f File) Config() client.Config {
-	config := client.Config{CellID: f.ID}
+	config := client.Config{CellID: f.ID, TLS: f.secure}
 	for _, r := range f.Replicas {
 		config.Addrs = append(config.Addrs, r.Addr)
 	}
@@ -146,13 +175,9 @@ func Resolve(spec string) (config client.Config, err error) {
 		}
 		return config, nil
 	}
-	info, err := os.Stat(spec)
-	if err == nil || !strings.Contains(spec, ":") || strings.ContainsAny(spec, `/\`) {
-		if err == nil && info.IsDir() {
-			spec = filepath.Join(spec, Name)
-		}
-		f, err := Read(spec)
-		if errors.Is(err, os.ErrNotExist) {
+	if path, ok := Path(spec); ok {
+		f, err := Read(path)
+		if _, missing := os.Stat(path); missing != nil {
 			err = fmt.Errorf("a cell is a %s or host:port,host:port: %w", Name, err)
 		}
 		return f.Config(), err
@@ -164,6 +189,15 @@ func Resolve(spec string) (config client.Config, err error) {
 		}
 	}
 	return config, nil
+}
+
+// Path returns the file that a name for a cell stands for, unless it is addresses.
+func Path(spec string) (path string, ok bool) {
+	info, err := os.Stat(spec)
+	if err == nil && info.IsDir() {
+		return filepath.Join(spec, Name), true
+	}
+	return spec, err == nil || spec != "" && (!strings.Contains(spec, ":") || strings.ContainsAny(spec, `/\`))
 }
 
 // Loopback returns the address of a port on this machine.

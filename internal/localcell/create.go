@@ -2,34 +2,22 @@ package localcell
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
+	"slices"
 
-	"github.com/chubby/chubby/cell"
-	"github.com/chubby/chubby/cell/server"
+	"github.com/chubby/chubby/internal/celldir"
 	"github.com/chubby/chubby/internal/cellfile"
-	"github.com/chubby/chubby/internal/wire"
-	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
 )
 
-// Limits on a new cell.
-const (
-	MaxReplicas    = 9
-	MinMasterLease = 20 * time.Millisecond
-	MaxMasterLease = time.Minute
-)
-
 // ErrSettings reports options that no cell can have, or a cell.toml that cannot be read.
-var ErrSettings = errors.New("bad settings")
+var ErrSettings = celldir.ErrSettings
 
 // Exists reports whether dir holds a cell.
 func Exists(dir string) bool {
@@ -58,82 +46,52 @@ func openOrCreate(dir string, o Options) (cellfile.File, error) {
 	return f, nil
 }
 
-// Create lays out a new cell in dir, holding the given state or, with nil, no
-// files. If it fails it leaves no store behind.
-func Create(dir string, o Options, state []paxos.Row) (f cellfile.File, err error) {
-	identity := wire.Identity{
-		CellID: strings.ToLower(rand.Text()[:16]), Name: "local",
-		MasterLease: cmp.Or(o.MasterLease, paxos.DefaultLease), Drift: paxos.DefaultDrift, Window: paxos.DefaultWindow,
-		SessionLease: cmp.Or(o.SessionLease, wire.DefaultSessionLease), Grace: cmp.Or(o.Grace, wire.DefaultGrace),
-	}
-	o.Replicas = cmp.Or(o.Replicas, cellfile.DefaultReplicas)
-	if err := check(identity, o.Replicas, o.Port); err != nil {
-		return f, fmt.Errorf("%w: %w", ErrSettings, err)
-	}
-	members, err := place(o.Replicas, o.Port)
+// Create lays out a new cell on loopback, as [celldir.Create] does.
+func Create(dir string, o Options, state []paxos.Row) (cellfile.File, error) {
+	addrs, err := Place(cmp.Or(o.Replicas, cellfile.DefaultReplicas), o.Port)
 	if err != nil {
-		return f, err
+		return cellfile.File{}, err
 	}
-	for _, m := range members {
-		path := filepath.Join(dir, m.ID.String())
-		if _, err := os.Lstat(path); err == nil {
-			return f, fmt.Errorf("%s has no %s, yet %s exists: put the file back, or use another directory", dir, cellfile.Name, path)
+	for i, addr := range addrs {
+		if err := checkFree(addr); err != nil {
+			return cellfile.File{}, fmt.Errorf("r%d needs a free port: %w", i+1, err)
 		}
 	}
-
-	defer func() {
-		for i := 0; err != nil && i < len(members); i++ {
-			_ = os.RemoveAll(filepath.Join(dir, members[i].ID.String())) // None has ever run.
-		}
-	}()
-	f.ID = identity.CellID
-	for _, m := range members {
-		label := cell.Label{Cell: identity, Replica: m.ID, Addr: m.Addr}
-		if err := server.Create(filepath.Join(dir, m.ID.String()), label, members, state); err != nil {
-			return f, err
-		}
-		f.Replicas = append(f.Replicas, cellfile.Replica{ID: m.ID.String(), Addr: m.Addr})
-	}
-	return f, f.Write(filepath.Join(dir, cellfile.Name))
+	return celldir.Create(dir, celldir.Settings{
+		Name: o.Name, Addrs: addrs, TLS: o.TLS, MasterLease: o.MasterLease, SessionLease: o.SessionLease, Grace: o.Grace,
+	}, state)
 }
 
-func check(cell wire.Identity, replicas, port int) error {
-	switch {
-	case replicas < 1 || replicas > MaxReplicas:
-		return fmt.Errorf("a cell has 1 to %d replicas, not %d", MaxReplicas, replicas)
-	case port < 0 || port > 65536-replicas:
-		return fmt.Errorf("the first port must be from 1 to %d, not %d", 65536-replicas, port)
-	case cell.MasterLease < MinMasterLease || cell.MasterLease > MaxMasterLease:
-		return fmt.Errorf("the master lease must be from %v to %v, not %v", MinMasterLease, MaxMasterLease, cell.MasterLease)
-	case cell.SessionLease < namespace.MinLease || cell.SessionLease > namespace.MaxLease:
-		return fmt.Errorf("the session lease must be from %v to %v, not %v", namespace.MinLease, namespace.MaxLease, cell.SessionLease)
-	case cell.Grace < 0:
-		return fmt.Errorf("the grace period must be positive, not %v", cell.Grace)
+// Place returns loopback addresses on consecutive ports from port, or with zero,
+// from one where all are free.
+func Place(replicas, port int) (addrs []string, err error) {
+	if err := celldir.CheckSize(replicas); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
-	return nil
+	if port < 0 || port > 65536-replicas {
+		return nil, fmt.Errorf("%w: the first port must be from 1 to %d, not %d", ErrSettings, 65536-replicas, port)
+	}
+	if port != 0 {
+		return consecutive(replicas, port), nil
+	}
+	// The kernel's own choices would not do. It lends the same ports to outgoing
+	// connections, and one could take a replica's while that was down.
+	for range 100 {
+		if addrs = consecutive(replicas, 10_000+rand.IntN(10_000)); !slices.ContainsFunc(addrs, taken) {
+			return addrs, nil
+		}
+	}
+	return nil, errors.New("found no free ports")
 }
 
-// place gives the members consecutive ports, all of them free.
-func place(replicas, port int) (members []paxos.Member, err error) {
-	if port == 0 {
-		// The kernel's own choices would not do. It lends the same ports to outgoing
-		// connections, and one could take a replica's while that was down.
-		for range 100 {
-			if members, err = place(replicas, 10_000+mathrand.IntN(10_000)); err == nil {
-				break
-			}
-		}
-		return members, err
+func consecutive(count, port int) (addrs []string) {
+	for i := range count {
+		addrs = append(addrs, cellfile.Loopback(port+i))
 	}
-	for i := range replicas {
-		m := paxos.Member{ID: paxos.ReplicaID(i + 1), Addr: cellfile.Loopback(port + i)}
-		if err := checkFree(m.Addr); err != nil {
-			return nil, fmt.Errorf("%v needs a free port: %w", m.ID, err)
-		}
-		members = append(members, m)
-	}
-	return members, nil
+	return addrs
 }
+
+func taken(addr string) bool { return checkFree(addr) != nil }
 
 func checkFree(addr string) error {
 	l, err := net.Listen("tcp", addr)

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/chubby/chubby/cell/server"
+	"github.com/chubby/chubby/internal/celldir"
 )
 
 // StartInProcess is [Start] with every replica in this process, on real sockets
@@ -15,7 +16,10 @@ func StartInProcess(ctx context.Context, o Options) (*Cell, error) {
 	return start(ctx, o, func(dir string) (*replica, error) { return launchServer(o.Server, dir) })
 }
 
-func launchServer(o server.Options, dir string) (*replica, error) {
+func launchServer(o server.Options, dir string) (_ *replica, err error) {
+	if o.TLS, err = celldir.ReplicaTLS(dir); err != nil {
+		return nil, err
+	}
 	s, err := server.Open(dir, o)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Options struct {
 	// These count only when Dir holds no cell yet. Replica N listens on Port+N−1;
 	// by default, free ports are found.
 	Replicas, Port                   int
+	Name                             string
+	TLS                              bool
 	MasterLease, SessionLease, Grace time.Duration
 
 	// Binary is the chubby program that [Start] runs. The default is this one.

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/internal/celldir"
+	"github.com/chubby/chubby/internal/cellfile"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+)
+
+// settingsFlags adds the flags for what is fixed when a cell is created.
+func settingsFlags(cmd *cobra.Command, name *string, masterLease, sessionLease, grace *time.Duration) {
+	flags := cmd.Flags()
+	flags.StringVar(name, "name", "local", "the cell's `NAME`, as in /ls/NAME")
+	flags.DurationVar(masterLease, "master-lease", paxos.DefaultLease, "the master's lease, and so about how long a fail-over takes")
+	flags.DurationVar(sessionLease, "session-lease", wire.DefaultSessionLease, "how long a silent client keeps its session")
+	flags.DurationVar(grace, "grace", wire.DefaultGrace, "how long a client waits for a master after its lease ends")
+}
+
+func settingsError(err error) error {
+	if errors.Is(err, celldir.ErrSettings) {
+		return exitWith(exitUsage, err)
+	}
+	return err
+}
+
+func cellInitCommand() *cobra.Command {
+	var (
+		dir string
+		s   celldir.Settings
+	)
+	cmd := &cobra.Command{
+		Use:   "init --dir DIR HOST:PORT...",
+		Short: "Lay out a cell for separate machines, with certificates",
+		Long: `Init makes a cell with a replica at each address, and starts nothing. DIR gets a
+cell.toml, the cell's certificate authority, the administrator's certificate, and
+for each replica a directory to move to its machine.`,
+		Example: "  chubby cell init --dir prod a.example:7100 b.example:7100 c.example:7100",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, addrs []string) error {
+			if dir == "" || s.MasterLease == 0 || s.SessionLease == 0 || s.Grace == 0 {
+				return usageErrorf("--dir cannot be empty, and no other setting can be zero")
+			}
+			s.Addrs = addrs
+			f, err := celldir.Create(dir, s, nil)
+			if err != nil {
+				return settingsError(err)
+			}
+			printLayout(cmd, dir, f)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&dir, "dir", "chubby-cell", "the cell's `directory`")
+	cmd.Flags().BoolVar(&s.TLS, "tls", true, "use mutual TLS")
+	settingsFlags(cmd, &s.Name, &s.MasterLease, &s.SessionLease, &s.Grace)
+	return cmd
+}
+
+func printLayout(cmd *cobra.Command, dir string, f cellfile.File) {
+	for _, r := range f.Replicas {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\t%s\n", r.ID, r.Addr, safe(filepath.Join(dir, r.ID)))
+	}
+	cmd.PrintErrf(`
+Move each directory to its machine, and there run: chubby serve --dir DIRECTORY
+Keep no copy: a replica started from an old copy has forgotten its votes.
+To operate the cell: export CHUBBY_CELL=%s
+`, safe(filepath.Join(dir, cellfile.Name)))
+}
+
+func cellCertCommand() *cobra.Command {
+	var (
+		connection connection
+		out        string
+		days       int
+	)
+	cmd := &cobra.Command{
+		Use:   "cert PRINCIPAL --out DIR",
+		Short: "Issue a client's certificate",
+		Long: `Cert writes a certificate for PRINCIPAL, its key and a cell.toml to a new
+directory, which the client then gives as --cell. It needs the ca.key beside the
+cell's own cell.toml, and no running cell.`,
+		Example: "  chubby cell cert alice --cell prod --out alice",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out == "" || days < 1 || days > 3650 {
+				return usageErrorf("--out must name a directory, and --days be from 1 to 3650")
+			}
+			path, err := connection.file()
+			if err != nil {
+				return err
+			}
+			if err := celldir.Certify(path, args[0], time.Duration(days)*24*time.Hour, out); err != nil {
+				return settingsError(err)
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), safe(filepath.Join(out, cellfile.Name)))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&connection.cell, "cell", "", "the cell's directory, or its cell.toml (default $CHUBBY_CELL)")
+	cmd.Flags().StringVar(&out, "out", "", "the `directory` to create")
+	cmd.Flags().IntVar(&days, "days", 365, "how long the certificate lasts")
+	return cmd
+}
