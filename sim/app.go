@@ -89,7 +89,7 @@ func parseRun(p *parser, client string) action {
 	p.scenario.apps = append(p.scenario.apps, appUse{name, p.number})
 	return func(r *runner) error {
 		c := r.client(client)
-		run := &appRun{name: name, app: r.apps[name], env: &Env{r, c, r.random(fmt.Sprint(client, " ", name))}}
+		run := &appRun{name: name, app: r.apps[name], env: &Env{r, c, r.random(fmt.Sprint(client, " ", name, len(c.apps)))}}
 		if run.app == nil {
 			run.app = workloads[name]
 			r.workload.started = true

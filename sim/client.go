@@ -8,6 +8,7 @@ import (
 	"github.com/chubby/chubby/internal/clientcore"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
 )
 
 // clientNode drives a [clientcore.Client], as package client does on real sockets.
@@ -23,6 +24,7 @@ type clientNode struct {
 	belief  clientcore.SessionChanged // the last word on a session of its
 	tasks   []*task
 	sent    func(wire.Message) // if set, sees each request
+	told    map[string]bool    // the addresses that it has been given
 
 	actor
 }
@@ -41,6 +43,8 @@ func (c *clientNode) start() {
 	for _, member := range w.members() {
 		addrs = append(addrs, member.Addr)
 	}
+	c.told = map[string]bool{}
+	c.hearOf(w.members())
 	c.core = clientcore.New(clientcore.Config{
 		Addrs: addrs, Seed: c.random.Uint64(), IdleAfter: w.idle, PageSize: w.listPage, Observe: c.observe, Lab: w.lab,
 	}, c, c.clock())
@@ -71,8 +75,26 @@ func (c *clientNode) observe(event any) {
 	}
 }
 
+func (c *clientNode) hearOf(members []paxos.Member) {
+	for _, member := range members {
+		c.told[member.Addr] = true
+	}
+}
+
+// resolve plays the operator's DNS. A client that was away while every replica it
+// knew of was replaced has no other way back, so its old names lead to a member.
+// Any other client has to find its own way.
+func (c *clientNode) resolve(addr string) string {
+	members := c.world.members()
+	if slices.ContainsFunc(members, func(m paxos.Member) bool { return c.told[m.Addr] }) {
+		return addr
+	}
+	return members[c.random.IntN(len(members))].Addr
+}
+
 // Dial implements [clientcore.Network].
 func (c *clientNode) Dial(id clientcore.ConnID, addr string) {
+	addr = c.resolve(addr)
 	if i := slices.IndexFunc(c.world.replicas, func(r *replica) bool { return r.name == addr }); i >= 0 && c.up {
 		(&conn{id: id, client: c, replica: c.world.replicas[i]}).dial()
 	}

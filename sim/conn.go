@@ -7,6 +7,7 @@ import (
 	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/clientcore"
 	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
 )
 
 var (
@@ -75,8 +76,13 @@ func (c *conn) request(m wire.Message) {
 func (c *conn) reply(m wire.Message) {
 	w := c.client.world
 	w.check.Sent(c.replica.machine, m)
+	var members []paxos.Member
+	if located, ok := m.(*wire.Located); ok {
+		members = located.Members
+	}
 	c.toClient(w.network.encode(m), func(frame []byte) {
 		if c.clientOpen && c.welcomed {
+			c.client.hearOf(members)
 			c.client.core.Receive(c.client.clock(), c.id, frame)
 			c.client.runTasks()
 		}

@@ -99,8 +99,10 @@ func (g *generator) addClients(apps []string) {
 			g.step("%s run %s", g.clients[i], name)
 		}
 	}
-	if g.chance(40) {
-		g.step("%s run watch", g.client())
+	for _, name := range []string{"reads", "reads", "watch"} {
+		if g.chance(40) {
+			g.step("%s run %s", g.client(), name)
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ const (
 // API, and show the checkers everything that it returns.
 var workloads = map[string]App{
 	"files":      looping((*worker).useFiles),
+	"reads":      looping((*worker).useReads),
 	"txns":       looping((*worker).useTxns),
 	"acls":       looping((*worker).useACLs),
 	"locks":      looping((*worker).useLocks),

@@ -37,6 +37,27 @@ func (w *worker) useFiles(ctx context.Context) error {
 	return w.swapByHandle(ctx, name)
 }
 
+// useReads only reads, what the other workloads write. It is never held up by a write
+// of its own, so it goes on using its cache whatever befalls its client.
+func (w *worker) useReads(ctx context.Context) error {
+	for range 4 {
+		var err error
+		switch n := w.Rand().IntN(10); {
+		case n < 6:
+			_, err = w.get(ctx, w.s, w.pick("-a", "-b"))
+		case n < 8:
+			err = w.stat(ctx, w.s, w.pick("-a", "-b", "-left", "-lock", "-group", "-group/x"))
+		default:
+			_, err = w.list(ctx, w.s, []string{"/ls/local", workDir + "-group"}[n-8])
+		}
+		if err != nil && !errors.Is(err, client.ErrNotFound) {
+			return err
+		}
+		_ = w.Sleep(ctx, w.upTo(w.pace/4))
+	}
+	return nil
+}
+
 // swapByHandle compares generations. Values are unique, so that is to compare values.
 func (w *worker) swapByHandle(ctx context.Context, name string) error {
 	h, err := w.s.Open(ctx, name, client.OpenOptions{Access: client.Read | client.Write})
