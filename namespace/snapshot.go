@@ -16,7 +16,7 @@ const totalsID = 0
 func (s *State) tables() []anyTable {
 	return []anyTable{
 		&s.nodes, &s.orphans, &s.sessions, &s.nonces, &s.principals,
-		&s.results, &s.handles, &s.locks, &s.claims, &s.delays,
+		&s.results, &s.handles, &s.locks, &s.claims, &s.delays, &s.proxied,
 	}
 }
 
@@ -115,6 +115,9 @@ func FirstRows() []paxos.Row {
 // have gone on handing out fencing numbers, so they resume from at least minFence.
 func RowsFromBackup(backup []paxos.Row, minFence uint64) ([]paxos.Row, error) {
 	old, err := Load(backup, nil)
+	if err == nil {
+		err = old.checkTree()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -135,4 +138,22 @@ func RowsFromBackup(backup []paxos.Row, minFence uint64) ([]paxos.Row, error) {
 		s.noteIfOrphan(path)
 	}
 	return s.Changes(), nil
+}
+
+// checkTree requires a root, and a directory above every node. A backup comes from
+// outside, and the first change to a node with no parent would stop every replica.
+func (s *State) checkTree() error {
+	if s.nodes.get("/") == nil {
+		return errors.New("the namespace has no root")
+	}
+	for path := range s.nodes.scan("") {
+		if f := CheckPath(path); f.Failed() {
+			return fmt.Errorf("the node %q: %w", path, f.Err())
+		}
+		dir, _ := Split(path)
+		if parent := s.nodes.get(dir); parent == nil || !parent.Stat.Directory {
+			return fmt.Errorf("the node %q is in no directory", path)
+		}
+	}
+	return nil
 }

@@ -20,6 +20,7 @@ type State struct {
 	locks      table[lock, *lock]       // by path
 	claims     table[claim, *claim]     // by path and ticket
 	delays     table[nothing, *nothing] // by end and path: lock-delays that are running
+	proxied    table[nothing, *nothing] // by a proxy's session, and one of its clients'
 
 	journal journal
 	effects []Effect
@@ -105,15 +106,19 @@ func (s *State) forgetResults(id SessionID, session *Session, below uint64) uint
 	if below <= session.unanswered {
 		return session.unanswered
 	}
+	s.dropResults(id, below-1)
+	updated := *session
+	updated.unanswered = below
+	s.sessions.put(idKey(uint64(id)), updated)
+	return below
+}
+
+func (s *State) dropResults(id SessionID, through uint64) {
 	prefix := idKey(uint64(id))
-	for key, r := s.results.first(prefix, prefix); r != nil && lastID(key) < below; key, r = s.results.first(prefix, key) {
+	for key, r := s.results.first(prefix, prefix); r != nil && lastID(key) <= through; key, r = s.results.first(prefix, key) {
 		s.totals.Bytes -= r.size()
 		s.results.delete(key)
 	}
-	updated := *session
-	updated.unanswered = below
-	s.sessions.put(prefix, updated)
-	return below
 }
 
 func failed(f Failure) Result { return Result{Failure: f} }
