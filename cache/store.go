@@ -28,6 +28,8 @@ type item struct {
 	size    int
 	element *list.Element
 	answers []answer // one, or for a listing one a page
+	// private holds, in a proxy, the answers that are for one principal alone.
+	private map[string][]answer
 }
 
 type answer struct {
@@ -48,14 +50,27 @@ func (a answer) serves(q *namespace.Query) bool {
 func NewStore(capacity int, lab *rule.Lab) *Store { return &Store{capacity: capacity, lab: lab} }
 
 // Get returns the cached answer to a query, or nil. Do not change it.
-func (s *Store) Get(q *namespace.Query) *namespace.Answer {
+// A proxy says whose query it is; anyone else leaves the principal empty.
+func (s *Store) Get(principal string, q *namespace.Query) *namespace.Answer {
 	key, ok := q.CacheKey()
-	if it := s.items[key]; ok && it != nil {
-		for _, a := range it.answers {
-			if a.serves(q) {
-				s.recent.MoveToFront(it.element)
-				return a.Answer
-			}
+	it := s.items[key]
+	if !ok || it == nil {
+		return nil
+	}
+	a := find(it.answers, q)
+	if a == nil {
+		a = find(it.private[principal], q)
+	}
+	if a != nil {
+		s.recent.MoveToFront(it.element)
+	}
+	return a
+}
+
+func find(answers []answer, q *namespace.Query) *namespace.Answer {
+	for _, a := range answers {
+		if a.serves(q) {
+			return a.Answer
 		}
 	}
 	return nil
@@ -66,13 +81,13 @@ func (s *Store) Version() Version { return s.version }
 
 // Put caches an answer, unless an invalidation has come since its query was
 // sent. That one may have been for this very answer, and have overtaken it.
-func (s *Store) Put(q *namespace.Query, a *namespace.Answer, sent Version) {
+func (s *Store) Put(principal string, q *namespace.Query, a *namespace.Answer, sent Version) {
 	if sent != s.version {
 		s.lab.Reach(rule.ReplyOvertaken)
 		return
 	}
 	key, ok := q.CacheKey()
-	if !ok || s.Get(q) != nil {
+	if !ok || s.Get(principal, q) != nil {
 		return
 	}
 	it := s.items[key]
@@ -87,12 +102,25 @@ func (s *Store) Put(q *namespace.Query, a *namespace.Answer, sent Version) {
 	for _, child := range a.Children {
 		size += 128 + len(child.Name)
 	}
-	it.answers = append(it.answers, answer{q.Kind, q.After, q.Limit, a})
+	it.add(principal, answer{q.Kind, q.After, q.Limit, a})
 	it.size += size
 	for s.size += size; s.size > s.capacity; {
 		s.lab.Reach(rule.CacheEvicted)
 		s.drop(s.recent.Back().Value.(*item))
 	}
+}
+
+// add shares an answer among principals if no ACL can tell them apart.
+func (it *item) add(principal string, a answer) {
+	open := namespace.ACL{Read: namespace.Everyone, Write: namespace.Everyone, Change: namespace.Everyone}
+	if principal == "" || a.Reason == namespace.ErrNotFound || a.Stat.ACL == open {
+		it.answers = append(it.answers, a)
+		return
+	}
+	if it.private == nil {
+		it.private = map[string][]answer{}
+	}
+	it.private[principal] = append(it.private[principal], a)
 }
 
 // Invalidate drops everything cached under a key.

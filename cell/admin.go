@@ -46,7 +46,7 @@ func (m *master) administer(from caller, request wire.Call) error {
 			return &wire.Usage{Quota: quota, Used: used}
 		})
 	default:
-		return notARequest(request)
+		return wire.NotARequest(request)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (c caller) Gone() bool { return c.conn.closed }
 
 func (m *master) onKeepAlive(from caller, lease *session.Lease, request *wire.KeepAlive) {
 	m.counts.KeepAlives++
-	if lease.Evicted() {
+	if lease.Evicted() || lease.Holder() != lease {
 		from.done(expired)
 		return
 	}

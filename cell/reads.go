@@ -10,6 +10,7 @@ import (
 // heldRead is a quorum read that waits for its round to be confirmed.
 type heldRead struct {
 	from  caller
+	lease *session.Lease
 	query *namespace.Query
 	round paxos.Round
 	size  int
@@ -21,8 +22,8 @@ func (m *master) onRead(from caller, lease *session.Lease, read *wire.Read, fram
 	m.counts.Reads++
 	if read.Mode == wire.ReadLease {
 		// It checked its lease when the frame came in, and that is all it takes.
-		m.lookUp(from, &read.Query)
-		m.answer.Cachable = read.Cache && lease.MayCache() && m.recordCacher(read)
+		m.lookUp(lease, &read.Query)
+		m.answer.Cachable = read.Cache && m.recordCacher(lease.Holder(), read)
 		from.reply(&m.answer)
 		return nil
 	}
@@ -35,30 +36,30 @@ func (m *master) onRead(from caller, lease *session.Lease, read *wire.Read, fram
 		return err
 	}
 	if read.Mode == wire.ReadQuorum {
-		m.confirming = append(m.confirming, heldRead{from, &kept.Query, m.node.Confirm(), len(frame)})
+		m.confirming = append(m.confirming, heldRead{from, lease, &kept.Query, m.node.Confirm(), len(frame)})
 		return nil
 	}
 	m.submit(&proposal{command: namespace.Command{Op: &namespace.Tick{}}, from: from, size: len(frame), then: func() {
-		m.lookUp(from, &kept.Query)
+		m.lookUp(lease, &kept.Query)
 		from.reply(&m.answer)
 	}})
 	return nil
 }
 
-func (m *master) lookUp(from caller, q *namespace.Query) {
+func (m *master) lookUp(lease *session.Lease, q *namespace.Query) {
 	m.answer.Cachable = false
-	m.state.Answer(from.conn.Principal, q, &m.answer.Answer)
+	m.state.Answer(lease.Principal(), q, &m.answer.Answer)
 }
 
 // recordCacher reports whether the answer just looked up may be cached.
-func (m *master) recordCacher(read *wire.Read) bool {
+func (m *master) recordCacher(cacher *session.Lease, read *wire.Read) bool {
 	if reason := m.answer.Answer.Reason; reason != 0 && reason != namespace.ErrNotFound {
 		return false
 	}
 	key, ok := read.Query.CacheKey()
 	// An absent directory's listing is in the footprint of nothing that creates it.
 	ok = ok && (read.Query.Kind != namespace.QueryChildren || m.answer.Answer.Stat.Directory)
-	return ok && m.cachers.Record(read.Session, key)
+	return ok && cacher.MayCache() && m.cachers.Record(cacher.ID(), key)
 }
 
 func (m *master) answerConfirmedReads() {
@@ -69,7 +70,7 @@ func (m *master) answerConfirmedReads() {
 		read := m.confirming[0]
 		m.confirming = m.confirming[1:]
 		m.discharge(read.from, read.size)
-		m.lookUp(read.from, read.query)
+		m.lookUp(read.lease, read.query)
 		read.from.reply(&m.answer)
 	}
 }

@@ -1,9 +1,6 @@
 package cell
 
 import (
-	"fmt"
-
-	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
@@ -33,7 +30,7 @@ var expired = namespace.Failure{Reason: namespace.ErrExpired}
 func (r *Replica) FromClient(now paxos.Time, conn *Conn, frame []byte) error {
 	r.advanceClock(now)
 	r.counts.FromClients++
-	request, err := r.decodeRequest(frame)
+	request, err := wire.DecodeRequest(&r.coder, frame, &r.read)
 	if err != nil {
 		return err
 	}
@@ -47,27 +44,6 @@ func (r *Replica) FromClient(now paxos.Time, conn *Conn, frame []byte) error {
 	return r.master.serve(caller{conn, h.ID, h.Epoch}, request, frame)
 }
 
-// decodeRequest leaves a Read pointing into the frame, since most are answered
-// before the frame is gone.
-func (r *Replica) decodeRequest(frame []byte) (wire.Call, error) {
-	if len(frame) > 0 && frame[0] == wire.ReadTag {
-		return &r.read, r.coder.Borrow(frame[1:], &r.read)
-	}
-	m, err := wire.Decode(&r.coder, frame)
-	if err != nil {
-		return nil, err
-	}
-	request, ok := m.(wire.Call)
-	if !ok {
-		return nil, notARequest(m)
-	}
-	return request, nil
-}
-
-func notARequest(m wire.Message) error {
-	return fmt.Errorf("%w: a client may not send %T", codec.ErrMalformed, m)
-}
-
 func (m *master) serve(from caller, request wire.Call, frame []byte) error {
 	id := request.Head().Session
 	if id == 0 {
@@ -79,7 +55,7 @@ func (m *master) serve(from caller, request wire.Call, frame []byte) error {
 		return nil
 	}
 	// Session ids are easy to guess, and are no secret.
-	if lease.Principal() != from.conn.Principal {
+	if lease.Holder().Principal() != from.conn.Principal {
 		from.done(namespace.ErrDenied.Because("the session is another principal's"))
 		return nil
 	}
@@ -95,7 +71,7 @@ func (m *master) serve(from caller, request wire.Call, frame []byte) error {
 	case *wire.Watch:
 		m.onWatch(from, lease, request.Watch)
 	default:
-		return notARequest(request)
+		return wire.NotARequest(request)
 	}
 	return nil
 }

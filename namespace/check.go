@@ -17,6 +17,10 @@ func (c *Command) Check() Failure {
 		if len(op.Principal) > MaxComponent {
 			return ErrLimit.Because("a principal may have %d bytes", MaxComponent)
 		}
+	case *CreateProxied:
+		if op.Principal == "" || len(op.Principal) > MaxComponent {
+			return ErrLimit.Because("a principal must have from 1 to %d bytes", MaxComponent)
+		}
 	case *Create:
 		if op.Directory && len(op.Contents) > 0 {
 			return ErrIsDirectory.Because("it cannot have contents")

@@ -15,6 +15,7 @@
 //	handles.go    the few handles that the cell has to know of
 //	locks.go      locks, their queues, lock-delay and sequencers
 //	sessions.go   session records, and timers that outlive a master
+//	proxied.go    the sessions of a proxy's clients
 //	check.go, acl.go, txn.go, query.go, footprint.go
 //	table.go, snapshot.go  rows, checkpoints and the state hash
 package namespace

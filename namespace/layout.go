@@ -116,6 +116,17 @@ func (m *CreateSession) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Nonce)
 	codec.Int(c, &m.Lease)
 	codec.Bool(c, &m.Caching)
+	codec.Bool(c, &m.Proxy)
+}
+
+// Code lays the record out.
+func (m *CreateProxied) Code(c *codec.Coder) {
+	codec.String(c, &m.Principal)
+}
+
+// Code lays the record out.
+func (m *ExpireProxied) Code(c *codec.Coder) {
+	codec.Uint(c, &m.Session)
 }
 
 // Code lays the record out.
@@ -275,6 +286,8 @@ func (m *Session) Code(c *codec.Coder) {
 	codec.Uint(c, &m.unanswered)
 	codec.Bool(c, &m.silent)
 	codec.Int(c, &m.silentUntil)
+	codec.Bool(c, &m.Proxy)
+	codec.Uint(c, &m.Via)
 }
 
 func (m *handle) Code(c *codec.Coder) {

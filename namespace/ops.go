@@ -25,7 +25,7 @@ type Command struct {
 // Result is the outcome of a [Command].
 type Result struct {
 	Failure
-	Session   SessionID    // CreateSession
+	Session   SessionID    // CreateSession, CreateProxied
 	Stat      *Stat        // Create, Open, SetContents, SetACL
 	Granted   *Sequencer   // Acquire; nil if it is queued
 	Succeeded bool         // Txn: whether every guard held
@@ -47,7 +47,15 @@ type CreateSession struct {
 	Nonce   uint64
 	Lease   time.Duration
 	Caching bool
+	// Proxy asks for the right to [CreateProxied].
+	Proxy bool
 }
+
+// CreateProxied begins a session for a client of the caller, which is a proxy.
+type CreateProxied struct{ Principal string }
+
+// ExpireProxied is [Expire] for a session whose lease ran out at the caller.
+type ExpireProxied struct{ Session SessionID }
 
 // EndSession ends the caller's session, and frees its locks with no lock-delay.
 type EndSession struct{}
@@ -145,7 +153,8 @@ type Verify struct{}
 var ops = codec.NewUnion(map[uint8]Op{
 	1: (*CreateSession)(nil), 2: (*EndSession)(nil), 3: (*Create)(nil), 4: (*Open)(nil),
 	5: (*Close)(nil), 6: (*SetContents)(nil), 7: (*SetACL)(nil), 8: (*Delete)(nil),
-	9: (*Acquire)(nil), 10: (*Release)(nil), 11: (*Txn)(nil),
+	9: (*Acquire)(nil), 10: (*Release)(nil), 11: (*Txn)(nil), 12: (*CreateProxied)(nil),
+	13: (*ExpireProxied)(nil),
 
 	firstMasterOp: (*Tick)(nil), 129: (*Return)(nil), 130: (*Expire)(nil), 131: (*RemoveOrphan)(nil),
 	132: (*SetLeaseFloor)(nil), 133: (*SetQuota)(nil), 134: (*Verify)(nil),

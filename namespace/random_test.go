@@ -40,8 +40,9 @@ func commandFuzzer(seed int64, s *State) *fuzz.Fuzzer {
 		},
 		func(v *Quota, c fuzz.Continue) { *v = Quota{c.Intn(300), c.Intn(30), c.Intn(5), c.Intn(5)} },
 		func(v *CreateSession, c fuzz.Continue) {
-			*v = CreateSession{Principal: pick(c, somePrincipals...), Nonce: uint64(c.Intn(3)), Lease: time.Second}
+			*v = CreateSession{Principal: pick(c, somePrincipals...), Nonce: uint64(c.Intn(3)), Lease: time.Second, Proxy: c.Intn(3) == 0}
 		},
+		func(v *CreateProxied, c fuzz.Continue) { v.Principal = pick(c, somePrincipals...) },
 		func(op *Op, c fuzz.Continue) {
 			for ok := false; !ok; {
 				*op, ok = ops.New(uint8(c.Intn(256)))
@@ -143,11 +144,12 @@ func checkInvariants(t *testing.T, s *State) {
 	for id, record := range s.Sessions {
 		sessions[record.Principal]++
 		expect(record.Handles == handles[id], "handles are miscounted", id)
+		expect(record.Via == 0 || s.sessions.get(idKey(uint64(record.Via))) != nil, "a session outlived its proxy's", id)
 	}
 	for _, principal := range somePrincipals {
 		expect(s.sessionsOf(principal) == sessions[principal], "sessions are miscounted", principal)
 	}
-	expect(s.nonces.rows.Len() == s.sessions.rows.Len(), "a nonce outlived its session", "")
+	expect(s.nonces.rows.Len()+s.proxied.rows.Len() == s.sessions.rows.Len(), "a nonce outlived its session", "")
 	for key, result := range s.results.scan("") {
 		bytes += result.size()
 		expect(s.sessions.get(key[:8]) != nil, "a result outlived its session", key)

@@ -19,6 +19,9 @@ type Session struct {
 	Lease     time.Duration
 	Caching   bool
 	Handles   int // how many lock or keep a node
+	Proxy     bool
+	// Via, if set, is the session of the proxy that keeps this one's lease.
+	Via SessionID
 
 	nonce       uint64
 	unanswered  uint64
@@ -31,14 +34,24 @@ func (op *CreateSession) apply(s *State, _ caller) Result {
 	if first := s.nonces.get(nonceKey); first != nil {
 		return Result{Session: SessionID(first.N)}
 	}
-	if quota := s.totals.Quota.Sessions; s.sessionsOf(op.Principal) >= quota {
+	if op.Proxy && op.Principal != ProxyPrincipal && op.Principal != Administrator {
+		return failed(ErrDenied.Because("only the principals %q and %q may be a proxy", ProxyPrincipal, Administrator))
+	}
+	result := s.beginSession(Session{Principal: op.Principal, Lease: op.Lease, Caching: op.Caching, Proxy: op.Proxy, nonce: op.Nonce})
+	if !result.Failed() {
+		s.nonces.put(nonceKey, number{uint64(result.Session)})
+	}
+	return result
+}
+
+func (s *State) beginSession(record Session) Result {
+	if quota := s.totals.Quota.Sessions; s.sessionsOf(record.Principal) >= quota {
 		return failed(ErrQuota.Because("a principal may have %d sessions", quota))
 	}
 	s.totals.LastSession++
 	id := s.totals.LastSession
-	s.sessions.put(idKey(uint64(id)), Session{Principal: op.Principal, Lease: op.Lease, Caching: op.Caching, nonce: op.Nonce})
-	s.nonces.put(nonceKey, number{uint64(id)})
-	s.countSessions(op.Principal, +1)
+	s.sessions.put(idKey(uint64(id)), record)
+	s.countSessions(record.Principal, +1)
 	s.emit(Effect{Kind: SessionBegan, Session: id})
 	return Result{Session: id}
 }
@@ -78,16 +91,29 @@ func (op *Expire) apply(s *State, _ caller) Result {
 	return Result{}
 }
 
+// endSession ends a session, and if it is a proxy's, those of its clients.
 func (s *State) endSession(id SessionID, holderFailed bool) {
-	prefix := idKey(uint64(id))
-	record := s.sessions.get(prefix)
-	if record == nil {
+	if _, exists := s.Session(id); !exists {
 		return
 	}
 	// Every claim goes before any lock is passed on, so that none is granted to
-	// another handle of this same session.
+	// another handle that is about to go.
+	ending := append(s.proxiedBy(id), id)
 	var freed []string
-	for key, h := range s.handles.scan(prefix) {
+	for _, each := range ending {
+		freed = append(freed, s.dropClaims(each, holderFailed || each != id)...)
+	}
+	for _, path := range freed {
+		s.grantAndPut(path, s.lockOf(path))
+	}
+	for _, each := range ending {
+		s.forgetSession(each)
+	}
+}
+
+// dropClaims takes a session out of every lock's queue, and returns their paths.
+func (s *State) dropClaims(id SessionID, holderFailed bool) (paths []string) {
+	for key, h := range s.handles.scan(idKey(uint64(id))) {
 		if h.Ticket == 0 {
 			continue
 		}
@@ -95,17 +121,24 @@ func (s *State) endSession(id SessionID, holderFailed bool) {
 			s.beginLockDelay(h)
 		}
 		s.locks.put(h.Path, s.dropClaim(claim{id, HandleID(lastID(key))}, s.lockOf(h.Path)))
-		freed = append(freed, h.Path)
+		paths = append(paths, h.Path)
 	}
-	for _, path := range freed {
-		s.grantAndPut(path, s.lockOf(path))
-	}
+	return paths
+}
+
+func (s *State) forgetSession(id SessionID) {
+	prefix := idKey(uint64(id))
+	record := s.sessions.get(prefix)
 	s.dropResults(id, math.MaxUint64)
 	s.sessions.delete(prefix)
 	for key := range s.handles.scan(prefix) {
 		s.closeHandle(id, HandleID(lastID(key)))
 	}
-	s.nonces.delete(idKey(record.nonce) + record.Principal)
+	if record.Via != 0 {
+		s.proxied.delete(idKey(uint64(record.Via), uint64(id)))
+	} else {
+		s.nonces.delete(idKey(record.nonce) + record.Principal)
+	}
 	s.countSessions(record.Principal, -1)
 	s.emit(Effect{Kind: SessionEnded, Session: id})
 }
@@ -114,7 +147,7 @@ func (s *State) endSession(id SessionID, holderFailed bool) {
 func (s *State) BeginEpoch() {
 	s.totals.ServedAtEpoch = s.totals.Served
 	for key, record := range s.sessions.scan("") {
-		if !record.silent {
+		if !record.silent && record.Via == 0 {
 			marked := *record
 			marked.silent, marked.silentUntil = true, s.totals.Served+max(record.Lease, s.totals.LeaseFloor)
 			s.sessions.put(key, marked)

@@ -16,7 +16,7 @@ const totalsID = 0
 func (s *State) tables() []anyTable {
 	return []anyTable{
 		&s.nodes, &s.orphans, &s.sessions, &s.nonces, &s.principals,
-		&s.results, &s.handles, &s.locks, &s.claims, &s.delays,
+		&s.results, &s.handles, &s.locks, &s.claims, &s.delays, &s.proxied,
 	}
 }
 

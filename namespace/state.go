@@ -20,6 +20,7 @@ type State struct {
 	locks      table[lock, *lock]       // by path
 	claims     table[claim, *claim]     // by path and ticket
 	delays     table[nothing, *nothing] // by end and path: lock-delays that are running
+	proxied    table[nothing, *nothing] // by a proxy's session, and one of its clients'
 
 	journal journal
 	effects []Effect

@@ -11,4 +11,5 @@
 //	local.go    the client's end: safe, jeopardy, expired
 //	events.go   events, and the bounded queue that both ends keep them in
 //	watches.go  who wants which events
+//	proxy.go    what a table needs in order to serve in a proxy
 package session

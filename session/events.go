@@ -56,6 +56,8 @@ type Event struct {
 	Child    string
 	Change   Change
 	Revision namespace.Revision
+	// Session is set on the way to a proxy, and says which of its clients it is for.
+	Session namespace.SessionID
 }
 
 // MaxNamedChildren is how long a queue may be and still name changed children.
@@ -73,9 +75,10 @@ type subject struct {
 	kind   EventKind
 	handle namespace.HandleID
 	child  string
+	of     namespace.SessionID
 }
 
-func (e Event) subject() subject { return subject{e.Kind, e.Handle, e.Child} }
+func (e Event) subject() subject { return subject{e.Kind, e.Handle, e.Child, e.Session} }
 
 // Push adds an event. The lab is for this module's simulator.
 func (q *Queue) Push(e Event, lab *rule.Lab) {

@@ -12,6 +12,7 @@ func (m *Event) Code(c *codec.Coder) {
 	codec.String(c, &m.Child)
 	codec.Uint(c, &m.Change)
 	codec.Uint(c, &m.Revision)
+	codec.Uint(c, &m.Session)
 }
 
 // Code lays the record out.
@@ -21,6 +22,7 @@ func (m *Reply) Code(c *codec.Coder) {
 	codec.Bool(c, &m.Flush)
 	codec.List(c, &m.Invalidate, codec.String)
 	codec.Records(c, &m.Events)
+	codec.List(c, &m.Evict, codec.Uint)
 }
 
 // Code lays the record out.

@@ -9,11 +9,15 @@ import (
 	"github.com/chubby/chubby/paxos"
 )
 
+// maxEvents keeps a reply within a frame. Only a proxy can be owed more.
+const maxEvents = 1 << 16
+
 // Notices are what a KeepAlive reply carries besides the lease.
 type Notices struct {
 	Flush      bool     // empty the cache
 	Invalidate []string // drop these keys from it
 	Events     []Event
+	Evict      []namespace.SessionID // for a proxy: stop renewing these
 }
 
 // Reply answers a KeepAlive.
@@ -33,7 +37,7 @@ type Caller interface {
 	Gone() bool
 }
 
-// Host is the master, as its [Table] sees it.
+// Host is the master, or a proxy, as its [Table] sees it.
 type Host interface {
 	// Heard reports a silent session's first KeepAlive. The host must log its
 	// return, and then call [Table.Returned].
@@ -55,6 +59,10 @@ type Table struct {
 	leases map[namespace.SessionID]*Lease
 	timers timer.Queue[*Lease]
 	silent int
+
+	proxied int        // sessions whose leases a proxy keeps
+	ceiling paxos.Time // no lease is promised beyond this
+	stalled []*Lease   // those promised as much as that
 }
 
 // Lease is the master's end of one session.
@@ -64,11 +72,15 @@ type Lease struct {
 	caching   bool
 	length    time.Duration
 	deadline  paxos.Time
+	promised  paxos.Time // what its client was last told: the deadline, or the ceiling
 	timer     timer.Timer[*Lease]
+	via       *Lease // its proxy's; if set, it has no deadline or notices of its own
 
 	silent, heard bool // its return is not yet logged; but it is on its way
 	evicted       bool
 	ranOut        bool
+	stalled       bool
+	postponed     bool // since it was last renewed
 
 	held    Caller
 	arrived paxos.Time
@@ -81,17 +93,23 @@ type Lease struct {
 
 // NewTable returns an empty table. The lab is for this module's simulator.
 func NewTable(host Host, lab *rule.Lab) *Table {
-	return &Table{host: host, lab: lab, leases: map[namespace.SessionID]*Lease{}}
+	return &Table{host: host, lab: lab, leases: map[namespace.SessionID]*Lease{}, ceiling: paxos.Never}
 }
 
 // Add takes on a session: a new one, or a silent one from an earlier epoch.
 func (t *Table) Add(id namespace.SessionID, record namespace.Session, deadline paxos.Time, silent bool) {
 	// The client has not seen reply 1, so its first KeepAlive is answered at once.
 	l := &Lease{id: id, principal: record.Principal, caching: record.Caching, length: record.Lease, deadline: deadline, serial: 1}
+	t.leases[id] = l
+	if record.Via != 0 {
+		l.via = t.leases[record.Via]
+		t.proxied++
+		return
+	}
 	if l.silent = silent; silent {
 		t.silent++
 	}
-	t.leases[id] = l
+	t.promise(l)
 	t.schedule(l)
 }
 
@@ -104,6 +122,9 @@ func (t *Table) Remove(id namespace.SessionID) Caller {
 	t.Returned(id)
 	t.timers.Stop(&l.timer)
 	delete(t.leases, id)
+	if l.stalled = false; l.via != nil {
+		t.proxied--
+	}
 	return l.held
 }
 
@@ -119,14 +140,26 @@ func (t *Table) Returned(id namespace.SessionID) {
 // Find returns a session's lease, or nil.
 func (t *Table) Find(id namespace.SessionID) *Lease { return t.leases[id] }
 
-// Len returns how many sessions there are, and how many of them are silent.
-func (t *Table) Len() (all, silent int) { return len(t.leases), t.silent }
+// Len returns how many sessions have leases here, and how many of them are silent.
+func (t *Table) Len() (all, silent int) { return len(t.leases) - t.proxied, t.silent }
 
 // Principal returns whose session it is.
 func (l *Lease) Principal() string { return l.principal }
 
-// Deadline returns when the lease runs out.
-func (l *Lease) Deadline() paxos.Time { return l.deadline }
+// ID returns the session's id.
+func (l *Lease) ID() namespace.SessionID { return l.id }
+
+// Holder returns the lease of whoever speaks for the session: its proxy's, if it
+// has one, and otherwise its own.
+func (l *Lease) Holder() *Lease {
+	if l.via != nil {
+		return l.via
+	}
+	return l
+}
+
+// Deadline returns when the lease runs out, at the latest.
+func (l *Lease) Deadline() paxos.Time { return l.Holder().deadline }
 
 // MayCache reports whether the session would hear of an invalidation.
 func (l *Lease) MayCache() bool { return l.caching && !l.ranOut && !l.evicted }
@@ -150,7 +183,7 @@ func (t *Table) KeepAlive(now paxos.Time, l *Lease, seen uint64, caller Caller) 
 		if seen != 0 {
 			t.lab.Reach(rule.KeepAliveRepeated)
 		}
-		caller.Answer(Reply{l.serial, l.deadline.Sub(now), l.unacked})
+		caller.Answer(Reply{l.serial, t.promise(l).Sub(now), l.unacked})
 		return
 	}
 	acknowledged := l.unacked
@@ -175,6 +208,9 @@ func (t *Table) Flush(id namespace.SessionID) {
 
 // Notify queues an event for a session.
 func (t *Table) Notify(l *Lease, e Event) {
+	if l.via != nil {
+		l, e.Session = l.via, l.id
+	}
 	if l.events == nil {
 		l.events = &Queue{}
 	}
@@ -192,6 +228,11 @@ func (l *Lease) Forget(handle namespace.HandleID) {
 // Evict stops renewing a session, and returns any KeepAlive it had waiting. It
 // cannot be ended sooner: its client may be out of reach, and trusts the lease.
 func (t *Table) Evict(l *Lease) Caller {
+	if l.via != nil {
+		l.via.pending.Evict = append(l.via.pending.Evict, l.id)
+		t.schedule(l.via)
+		return nil
+	}
 	held := l.held
 	l.evicted, l.held = true, nil
 	t.schedule(l)
@@ -221,10 +262,12 @@ func (t *Table) schedule(l *Lease) {
 	case l.ranOut:
 		return
 	case l.held == nil || l.silent || l.evicted:
-	case l.pending.Flush || len(l.pending.Invalidate) > 0 || l.events != nil:
+	case l.pending.Flush || len(l.pending.Invalidate) > 0 || len(l.pending.Evict) > 0 || l.events != nil:
 		at = l.arrived
+	case l.promised >= t.ceiling:
+		t.stall(l)
 	default:
-		at = l.deadline.Add(-max(l.length, t.Floor) / 3)
+		at = l.promised.Add(-max(l.length, t.Floor) / 3)
 	}
 	t.timers.Set(&l.timer, l, at)
 }
@@ -232,15 +275,32 @@ func (t *Table) schedule(l *Lease) {
 func (t *Table) renew(now paxos.Time, l *Lease) {
 	l.deadline = max(l.deadline, now.Add(max(l.length, t.Floor)))
 	l.serial++
-	l.unacked, l.pending = l.pending, Notices{}
-	for l.events != nil {
+	l.unacked, l.pending, l.postponed = l.pending, Notices{}, false
+	l.unacked.Events = l.takeEvents()
+	l.held.Answer(Reply{l.serial, t.promise(l).Sub(l.arrived), l.unacked})
+}
+
+// promise returns the latest moment until which a client may trust its session.
+func (t *Table) promise(l *Lease) paxos.Time {
+	l.promised = min(l.deadline, t.ceiling)
+	return l.promised
+}
+
+func (l *Lease) takeEvents() (events []Event) {
+	for l.events != nil && len(events) < maxEvents {
 		if e, ok := l.events.Pop(); ok {
-			l.unacked.Events = append(l.unacked.Events, e)
+			events = append(events, e)
 		} else {
 			l.events = nil
 		}
 	}
-	l.held.Answer(Reply{l.serial, l.deadline.Sub(l.arrived), l.unacked})
+	if l.events != nil {
+		// A client takes a revision to mean that it has heard everything so far.
+		for i := range events {
+			events[i].Revision = 0
+		}
+	}
+	return events
 }
 
 // checkDeadline makes running out final. From that moment writes stop waiting for

@@ -31,6 +31,8 @@ type Call struct {
 	then   func(*Call) bool
 	waiter Waiter // nil if nobody waits, or does any longer
 	done   bool
+	// relayedFor is the principal of a proxy's client, if the request is that client's.
+	relayedFor string
 
 	prev, next *Call // among the session's started calls
 	started    bool
@@ -55,7 +57,7 @@ func (s *Session) start(call *Call) *Call {
 		c.complete(call, nil, s.err)
 		return call
 	}
-	if mutate, ok := call.request.(*wire.Mutate); ok && s != c.bare && call.number == 0 {
+	if mutate, ok := call.request.(*wire.Mutate); ok && call.ofSession() && call.number == 0 {
 		if f := mutate.Command.Check(); f.Failed() {
 			c.complete(call, nil, f.Err())
 			return call
@@ -75,6 +77,11 @@ func (s *Session) start(call *Call) *Call {
 	s.wake()
 	c.transmit(call)
 	return call
+}
+
+// ofSession reports whether the call is made in its session's name.
+func (call *Call) ofSession() bool {
+	return call.session != call.session.client.bare && !call.relayed()
 }
 
 // eachCall yields the session's started calls, oldest first.
@@ -103,7 +110,7 @@ func (c *Client) transmit(call *Call) {
 	c.sent[call.id] = call
 	h := call.request.Head()
 	h.ID, h.Epoch = call.id, c.epoch
-	if s != c.bare {
+	if call.ofSession() {
 		h.Session = s.id
 	}
 
@@ -121,6 +128,9 @@ func (c *Client) transmit(call *Call) {
 		request.Seen, call.prompt, resendAt = s.lease.Seen, !s.safe(), s.keepAliveOverdue()
 	case *wire.AwaitLock:
 		call.prompt = false
+	}
+	if call.relayed() {
+		resendAt = c.now.Add(c.leases(resendAfter) << maxDoublings)
 	}
 	c.network.Send(c.master.conn, call.request)
 	c.timers.Set(&call.timer, call, resendAt)
@@ -145,6 +155,10 @@ func (c *Client) recall(call *Call) {
 
 func (call *Call) ring() {
 	c := call.session.client
+	if call.relayed() {
+		c.complete(call, nil, ErrClosed) // its client has sent it again by now
+		return
+	}
 	call.tries++
 	c.recall(call)
 	c.transmit(call)
@@ -160,11 +174,13 @@ func (c *Client) onReply(call *Call, reply wire.Call) {
 	case *wire.ReadReply:
 		f = reply.Answer.Failure
 		if read, ok := call.request.(*wire.Read); ok && read.Cache && reply.Cachable && call.session.safe() {
-			call.session.cache.Put(&read.Query, &reply.Answer, call.version)
+			call.session.cache.Put(call.relayedFor, &read.Query, &reply.Answer, call.version)
 		}
 	}
 	c.recall(call)
 	switch {
+	case call.relayed():
+		c.complete(call, reply, f.Err())
 	case f.Reason == namespace.ErrOverloaded:
 		c.timers.Set(&call.timer, call, c.jittered(c.leases(overloadBackOff)<<min(call.tries, 2*maxDoublings)))
 	case f.Reason == namespace.ErrExpired && call.session != c.bare:

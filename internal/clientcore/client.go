@@ -9,6 +9,7 @@
 //	session.go  KeepAlives, jeopardy and the cache
 //	handle.go   locks, events, and cleaning up after a cancelled call
 //	driver.go   waiting
+//	relay.go    what a proxy needs: passing on the requests of others
 package clientcore
 
 import (

@@ -23,6 +23,9 @@ type SessionOptions struct {
 	ReadMode   wire.ReadMode
 	// Changed, if set, is told each new state. It must not call the core.
 	Changed func(session.State)
+	// Proxy, if set, makes the session a proxy's. It is called after each KeepAlive
+	// reply, with the notices if they are new, and at each fail-over.
+	Proxy func(session.Notices)
 }
 
 // SessionChanged reports a session's state, and until when it is safe, whenever
@@ -92,7 +95,7 @@ func (s *Session) wake() {
 	}
 	s.phase, s.id = starting, 0
 	s.lease = session.Local{End: c.now, Grace: s.opts.Grace}
-	create := &namespace.CreateSession{Nonce: c.random.Uint64(), Lease: s.opts.Lease, Caching: s.cache != nil}
+	create := &namespace.CreateSession{Nonce: c.random.Uint64(), Lease: s.opts.Lease, Caching: s.cache != nil, Proxy: s.opts.Proxy != nil}
 	s.upkeep = &Call{request: &wire.Mutate{Command: namespace.Command{Op: create}}, then: s.onUpkeep}
 	s.start(s.upkeep)
 }
@@ -118,17 +121,10 @@ func (s *Session) onUpkeep(call *Call) (over bool) {
 
 func (s *Session) onKeepAlive(sent paxos.Time, reply session.Reply) {
 	c := s.client
-	if s.lease.Renew(sent, reply, c.cell.Drift) {
-		if reply.Flush {
-			s.flushCache()
-		}
-		for _, key := range reply.Invalidate {
-			s.cache.Invalidate(key)
-		}
-		for _, e := range reply.Events {
-			s.onEvent(e)
-		}
+	if !s.lease.Renew(sent, reply, c.cell.Drift) {
+		reply.Notices = session.Notices{}
 	}
+	s.onNotices(reply.Notices)
 	if s.lease.State(c.now) != session.Safe {
 		return
 	}
@@ -143,8 +139,29 @@ func (s *Session) onKeepAlive(sent paxos.Time, reply session.Reply) {
 				c.transmit(call)
 			}
 		}
-	} else if s.handles.Len() == 0 && s.firstCall == s.lastCall && c.now.Sub(s.usedAt) >= c.cfg.IdleAfter {
+	} else if s.handles.Len() == 0 && s.firstCall == s.lastCall && s.unused() {
 		c.timers.Set(&s.timer, s, c.now) // it is idle; see ring
+	}
+}
+
+// unused is never so of a proxy's session, on which its clients' depend.
+func (s *Session) unused() bool {
+	return s.opts.Proxy == nil && s.client.now.Sub(s.usedAt) >= s.client.cfg.IdleAfter
+}
+
+func (s *Session) onNotices(notices session.Notices) {
+	if notices.Flush {
+		s.flushCache()
+	}
+	for _, key := range notices.Invalidate {
+		s.cache.Invalidate(key)
+	}
+	if s.opts.Proxy != nil {
+		s.opts.Proxy(notices)
+		return
+	}
+	for _, e := range notices.Events {
+		s.onEvent(e)
 	}
 }
 
@@ -164,7 +181,7 @@ func (s *Session) ring() {
 	switch s.lease.State(c.now) {
 	case session.Safe:
 		c.timers.Set(&s.timer, s, s.lease.End)
-		if c.now.Sub(s.usedAt) >= c.cfg.IdleAfter {
+		if s.unused() {
 			c.cfg.Lab.Reach(rule.SessionIdled)
 			s.leaveCell()
 		}
@@ -213,7 +230,8 @@ func (s *Session) flushCache() {
 // neither what the session caches nor what it watches.
 func (s *Session) onFailOver() {
 	s.lease.Seen = 0
-	s.flushCache()
+	s.onNotices(session.Notices{Flush: true})
+	s.dropRelayed()
 	for _, h := range s.handles.Values() {
 		h.onFailOver()
 	}
@@ -310,7 +328,7 @@ func (s *Session) Cached(q *namespace.Query) *namespace.Answer {
 		return nil
 	}
 	s.usedAt = s.client.now
-	return s.cache.Get(q)
+	return s.cache.Get("", q)
 }
 
 // Read begins a query. The handle may be nil.

@@ -39,6 +39,9 @@ const (
 	CallUndone
 	SessionIdled
 	Overloaded
+	ProxyCacheHit
+	ProxiedExpired
+	ProxyExpired
 	Marks
 )
 
@@ -77,6 +80,9 @@ var markNames = [Marks]string{
 	CallUndone:          "a cancelled call was undone",
 	SessionIdled:        "an idle session was ended",
 	Overloaded:          "a call was refused as overloaded",
+	ProxyCacheHit:       "a proxy answered a read from its cache",
+	ProxiedExpired:      "a session ran out at its proxy",
+	ProxyExpired:        "a proxy lost its session, and began another",
 }
 
 func (m Mark) String() string { return markNames[m] }

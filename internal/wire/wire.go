@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/chubby/chubby/internal/codec"
@@ -53,6 +54,28 @@ func Decode(c *codec.Coder, frame []byte) (Message, error) {
 		}
 	}
 	return nil, codec.ErrMalformed
+}
+
+// DecodeRequest is [Decode] for a frame from a client. It decodes a Read into the
+// one given, which points into the frame, since most are answered before that is gone.
+func DecodeRequest(c *codec.Coder, frame []byte, read *Read) (Call, error) {
+	if len(frame) > 0 && frame[0] == ReadTag {
+		return read, c.Borrow(frame[1:], read)
+	}
+	m, err := Decode(c, frame)
+	if err != nil {
+		return nil, err
+	}
+	request, ok := m.(Call)
+	if !ok {
+		return nil, NotARequest(m)
+	}
+	return request, nil
+}
+
+// NotARequest is the error for a message that no client should send.
+func NotARequest(m Message) error {
+	return fmt.Errorf("%w: a client may not send %T", codec.ErrMalformed, m)
 }
 
 // Identity is what is fixed when a cell is created. Every store holds it, and a
