@@ -59,7 +59,8 @@ type Drift uint32
 // which leaves d(1−ρ)/(1+ρ).
 func (drift Drift) Shorten(d time.Duration) time.Duration {
 	const million = 1_000_000
-	return d / time.Duration(million+drift) * time.Duration(million-drift)
+	slow, fast := time.Duration(million-drift), time.Duration(million+drift)
+	return d/fast*slow + d%fast*slow/fast // d×slow/fast, which could overflow
 }
 
 // Kind says what a [Value] is for.
