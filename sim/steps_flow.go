@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,7 +117,7 @@ func parseRepeat(p *parser) action {
 	return func(r *runner) (err error) {
 		for i := 0; i < times && err == nil && r.check.Violated() == nil; i++ {
 			r.repeating = i > 0
-			err = run(r)
+			err = cmp.Or(run(r), r.cancelled()) // a step that takes no time would never look
 		}
 		r.repeating = false
 		r.rec.add(trace.Event{Kind: trace.Say, Text: fmt.Sprintf("(that was done %d times)", times), Story: err == nil})
