@@ -20,7 +20,8 @@ type WriteHeld struct {
 	Session namespace.SessionID
 	Number  uint64
 	Path    string
-	// Cachers lists the sessions. It may be called only until the observer returns.
+	// Cachers lists the sessions that it still waits for. Only the replica's driver may
+	// call it, and only until the write is released or the mastership ends.
 	Cachers func() []namespace.SessionID
 }
 

@@ -80,6 +80,9 @@ func story(t *trace.Trace) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%10s  %s", check.Seconds(e.At), e.Text))
 		}
 	}
+	if t.Omitted > 0 && len(t.Events) >= 2*trace.MaxEvents {
+		lines = append(lines, "The story is too long to tell to its end.")
+	}
 	ms := func(d time.Duration) string { return fmt.Sprintf("%.0f ms", d.Seconds()*1000) }
 	for _, o := range t.Outages {
 		lines = append(lines, fmt.Sprintf(

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/clientcore"
+	"github.com/chubby/chubby/internal/rule"
 	"github.com/chubby/chubby/internal/trace"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/paxos"
@@ -23,12 +24,18 @@ type recorder struct {
 	outages
 	states map[*clientNode]clientcore.SessionChanged
 	found  map[*clientNode]paxos.Epoch
+	held   []*heldWrite
 }
 
 func newRecorder(w *world, s *Scenario) *recorder {
 	rec := &recorder{
 		world: w, states: map[*clientNode]clientcore.SessionChanged{}, found: map[*clientNode]paxos.Epoch{},
-		trace: &trace.Trace{Name: s.name, Source: s.source, Seed: w.seed, Broken: w.lab.Broken.Info().Name, MasterLease: w.masterLease},
+		trace: &trace.Trace{
+			Name: s.name, Source: s.source, Seed: w.seed, Broken: w.lab.Broken.Info().Name, MasterLease: w.masterLease, Latency: w.latency,
+		},
+	}
+	if w.lab.Keeps(rule.DriftMargin) {
+		rec.trace.DriftMargin = w.masterLease - paxos.Drift(w.drift).Shorten(w.masterLease)
 	}
 	rec.attempts = map[*replica]*attempt{}
 	w.check.Note = rec.add
@@ -38,7 +45,7 @@ func newRecorder(w *world, s *Scenario) *recorder {
 func (rec *recorder) add(e trace.Event) {
 	if rec != nil {
 		e.At = rec.world.now
-		rec.trace.Events = append(rec.trace.Events, e)
+		rec.trace.Add(e)
 	}
 }
 
@@ -91,6 +98,7 @@ func (rec *recorder) packet(p *packet, arrived bool) {
 	if rec == nil || p.frame == nil {
 		return
 	}
+	rec.noteDrops()
 	e := trace.Event{Kind: trace.Lost, Node: p.from.name, Peer: p.to.name, From: p.sent, What: p.kind()}
 	if arrived {
 		e.Kind = trace.Message
@@ -110,6 +118,8 @@ func (rec *recorder) packet(p *packet, arrived bool) {
 		e.Ballot = m.Ballot.String()
 	case *paxos.Grant:
 		e.Ballot = m.Ballot.String()
+	case *wire.KeepAliveReply:
+		e.Text = invalidation(p, m.Reply.Notices)
 	}
 	rec.add(e)
 }
@@ -196,33 +206,11 @@ func (rec *recorder) masterEvent(r *replica, event any) *trace.Event {
 		text := fmt.Sprintf("%s's lease has run out at the master, which ends its session", owner(e.Session))
 		return &trace.Event{Kind: trace.RanOut, ID: uint64(e.Session), Peer: owner(e.Session), Text: text, Story: true}
 	case cell.WriteHeld:
-		held := &trace.Event{Kind: trace.WriteHeld, ID: uint64(e.Session)<<32 | e.Number, Path: check.Full(e.Path), Peer: r.name}
-		if e.Session != 0 {
-			held.Peer = owner(e.Session)
-		}
-		for _, id := range e.Cachers() {
-			held.Peers = append(held.Peers, owner(id))
-		}
-		held.Text = fmt.Sprintf("%s holds %s's write to %s until %s can no longer be caching it", r.name, held.Peer, shown(held.Path), strings.Join(held.Peers, " and "))
-		return held
+		return rec.writeHeld(r, e)
 	case cell.WriteReleased:
-		goes := &trace.Event{Kind: trace.WriteGoes, ID: uint64(e.Session)<<32 | e.Number, Path: check.Full(e.Path)}
-		goes.Text = fmt.Sprintf("nobody is caching %s now, so %s proposes the write", shown(goes.Path), r.name)
-		rec.tellIfLong(goes)
-		return goes
+		return rec.writeGoes(r, e)
 	}
 	return nil
-}
-
-// tellIfLong puts a held write in the story if it waited for more than a round trip.
-func (rec *recorder) tellIfLong(goes *trace.Event) {
-	for i, e := range slices.Backward(rec.trace.Events) {
-		if e.Kind == trace.WriteHeld && e.ID == goes.ID && e.Path == goes.Path {
-			goes.From, goes.Story = e.At, rec.world.now-e.At > max(20*rec.world.latency, rec.world.masterLease/4)
-			rec.trace.Events[i].Story = goes.Story
-			return
-		}
-	}
 }
 
 func (rec *recorder) observeClient(c *clientNode, event any) {
@@ -252,7 +240,7 @@ func (rec *recorder) observeClient(c *clientNode, event any) {
 
 func (rec *recorder) finish(v *check.Violation) *trace.Trace {
 	t := rec.trace
-	t.End = rec.world.now
+	t.End, t.Hash = rec.world.now, fmt.Sprintf("%016x", rec.world.digest.Sum64())
 	if v != nil {
 		at, _ := slices.BinarySearchFunc(t.Events, v.At+1, func(e trace.Event, at time.Duration) int { return cmp.Compare(e.At, at) })
 		t.Events = slices.Insert(t.Events, at, trace.Event{At: v.At, Kind: trace.Violation, What: v.Check, Text: v.Text})

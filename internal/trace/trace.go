@@ -2,20 +2,53 @@
 // Every time in it is true time since the run began, in nanoseconds.
 package trace
 
-import "time"
+import (
+	"encoding/json"
+	"io"
+	"time"
+)
+
+// MaxEvents is how many events a trace holds in full. Past it only the story is
+// kept, up to as many again, and [Trace.Omitted] counts the rest.
+const MaxEvents = 500_000
 
 // Trace is one run.
 type Trace struct {
 	Name   string `json:"name"`
-	Source string `json:"source"` // the scenario's text
-	Seed   uint64 `json:"seed"`
+	Source string `json:"source"`           // the scenario's text
+	Seed   uint64 `json:"seed,string"`      // a string, as JavaScript would round it
 	Broken string `json:"broken,omitempty"` // the rule that was off
+	Hash   string `json:"hash"`             // equal runs have equal hashes
 
 	MasterLease time.Duration `json:"master_lease"`
+	DriftMargin time.Duration `json:"drift_margin"` // how much less than that the master counts
+	Latency     time.Duration `json:"latency"`
 	Nodes       []Node        `json:"nodes"`
-	Events      []Event       `json:"events"`
-	Outages     []Outage      `json:"outages"`
+	Outages     []Outage      `json:"outages,omitempty"`
 	End         time.Duration `json:"end"`
+	Omitted     int           `json:"omitted,omitempty"`
+	Events      []Event       `json:"events,omitempty"` // in order of time
+}
+
+// Add appends an event, if there is room for it.
+func (t *Trace) Add(e Event) {
+	if n := len(t.Events); n < MaxEvents || e.Story && n < 2*MaxEvents {
+		t.Events = append(t.Events, e)
+	} else {
+		t.Omitted++
+	}
+}
+
+// WriteLines writes JSON Lines: the trace without its events, and then each event.
+func (t *Trace) WriteLines(w io.Writer) error {
+	out, head := json.NewEncoder(w), *t
+	out.SetEscapeHTML(false)
+	head.Events = nil
+	err := out.Encode(head)
+	for i := 0; err == nil && i < len(t.Events); i++ {
+		err = out.Encode(t.Events[i])
+	}
+	return err
 }
 
 // Node is a machine. Its Role is "replica", "client" or "resource".
@@ -54,7 +87,7 @@ const (
 	Step    Kind = "step"    // Line; Text is the step as written
 	Say     Kind = "say"     // the scenario's, or an application's, own words
 	Fault   Kind = "fault"   // What: crash, restart, pause, resume, stop, wipe, cut, heal, clock, disk…; Peer
-	Message Kind = "message" // at its arrival or loss. Node sent it, From, to Peer; What is its type; Slot, Ballot
+	Message Kind = "message" // at its arrival or loss. Node sent it, From, to Peer; What is its type; Slot, Ballot; Text if it invalidates
 	Lost    Kind = "lost"    // as Message
 	Sync    Kind = "sync"    // a write, begun at From, is durable
 
@@ -76,6 +109,7 @@ const (
 	Session   Kind = "session"    // as its client sees it: ID, What is the state, safe Until
 	RanOut    Kind = "ran-out"    // as the master sees it: ID, Peer is its client
 	WriteHeld Kind = "write-held" // ID; Peer's write to Path waits for Peers
+	Dropped   Kind = "dropped"    // ID; that write waits for Peer no longer
 	WriteGoes Kind = "write-goes" // ID
 
 	Believes  Kind = "believes"   // a client thinks it holds the lock Path: What is the mode, ID the fence
@@ -91,11 +125,13 @@ const (
 
 // Outage is a time without a master, and what it went on.
 type Outage struct {
-	From, Until time.Duration
-	Old, New    string
+	From  time.Duration `json:"from"`
+	Until time.Duration `json:"until"`
+	Old   string        `json:"old"`
+	New   string        `json:"new"`
 	// The parts add up to the whole.
-	Waiting    time.Duration // for grants to the old master to run out
-	Probing    time.Duration // backing off, probing, and any failed campaigns
-	Preparing  time.Duration // phase 1
-	Recovering time.Duration // phase 2 for old slots and the epoch entry, and the lease
+	Waiting    time.Duration `json:"waiting"`    // for grants to the old master to run out
+	Probing    time.Duration `json:"probing"`    // backing off, probing, and any failed campaigns
+	Preparing  time.Duration `json:"preparing"`  // phase 1
+	Recovering time.Duration `json:"recovering"` // phase 2 for old slots and the epoch entry, and the lease
 }
