@@ -1,6 +1,8 @@
 package cell
 
 import (
+	"time"
+
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
 )
@@ -45,6 +47,10 @@ type Stats struct {
 	Pending int
 	// Hash digests the namespace as of Applied.
 	Hash uint64
+	// LeaseFloor is the length to which a crowd of sessions has stretched leases.
+	LeaseFloor time.Duration
+	// Fetched counts the rows received of the last checkpoint, of Fetching in all.
+	Fetched, Fetching int
 
 	Reads, Mutations, KeepAlives, Overloaded uint64
 	// FromClients and FromPeers count messages of every kind.

@@ -120,6 +120,8 @@ func (r *Replica) observe(event paxos.Event) {
 	case paxos.Elected:
 		r.master = newMaster(r, e.Epoch)
 		r.announce()
+	case paxos.CheckpointReceived:
+		r.counts.Fetched, r.counts.Fetching = e.Rows, e.Total
 	case paxos.SteppedDown:
 		if r.master != nil {
 			r.master = nil
@@ -146,6 +148,7 @@ func (r *Replica) located(id uint64) *wire.Located {
 		Applied: s.Applied, Backing: s.Backing, Verified: r.digests[r.label.Replica],
 		Heard: wire.Traffic{FromClients: r.counts.FromClients, FromPeers: r.counts.FromPeers, KeepAlives: r.counts.KeepAlives},
 	}
+	located.Fetched, located.Fetching = r.counts.Fetched, r.counts.Fetching
 	if r.master != nil {
 		located.Epoch, located.Master = r.master.epoch, r.label.Replica
 	}
@@ -230,6 +233,7 @@ func (r *Replica) Stats() Stats {
 	s := r.counts
 	s.Status, s.Hash = r.node.Status(), r.state.Hash()
 	s.Quota, s.Used = r.state.Usage()
+	s.LeaseFloor = r.state.LeaseFloor()
 	if m := r.master; m != nil {
 		s.Epoch, s.Pending = m.epoch, len(m.held)+len(m.proposed)
 	}

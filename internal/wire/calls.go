@@ -45,6 +45,9 @@ type Located struct {
 	// Verified is the replica's state hash at the last verification it applied.
 	Verified Digest
 	Heard    Traffic
+	// Fetched counts the rows received of the last checkpoint sent to the replica,
+	// which has Fetching in all.
+	Fetched, Fetching int
 }
 
 // Traffic counts the messages that a replica has received since it started.

@@ -39,6 +39,8 @@ func (m *Located) Code(c *codec.Coder) {
 	codec.Bool(c, &m.Backing)
 	codec.Nested(c, &m.Verified)
 	codec.Nested(c, &m.Heard)
+	codec.Int(c, &m.Fetched)
+	codec.Int(c, &m.Fetching)
 }
 
 // Code lays the record out.
