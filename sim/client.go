@@ -72,6 +72,7 @@ func (c *clientNode) observe(event any) {
 	if e, ok := event.(clientcore.SessionChanged); ok {
 		c.belief = e
 		c.world.check.Session(c.machine, e)
+		c.world.meter.observeSession(c, e)
 	}
 }
 

@@ -95,6 +95,7 @@ func (n *network) encode(m wire.Message) []byte {
 func (w *world) send(p *packet) {
 	n, l := &w.network, w.link(p.from, p.to)
 	p.sent = w.now
+	w.meter.sent(p)
 	if i := slices.IndexFunc(n.filters, func(f *filter) bool { return f.matches(p) }); i >= 0 {
 		f := n.filters[i]
 		if f.once {
@@ -105,7 +106,7 @@ func (w *world) send(p *packet) {
 		} else {
 			w.rec.packet(p, false)
 		}
-	} else if p.frame != nil && n.loss > 0 && l.random.IntN(million) < n.loss {
+	} else if p.frame != nil && n.loss > 0 && !w.meter.carriesProbe(p) && l.random.IntN(million) < n.loss {
 		w.rec.packet(p, false)
 	} else {
 		if p.frame != nil && n.duplicates > 0 && l.random.IntN(million) < n.duplicates {

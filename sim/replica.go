@@ -189,6 +189,7 @@ func (r *replica) toPeer(to paxos.ReplicaID, m wire.Message) {
 func (r *replica) observe(event any) {
 	w := r.world
 	w.rec.observe(r, event)
+	w.meter.observe(r, event)
 	w.check.Observe(r.machine, event)
 	switch e := event.(type) {
 	case paxos.ValueApplied, paxos.CheckpointReceived:

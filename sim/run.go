@@ -47,6 +47,9 @@ type Result struct {
 	// Trace and History are a traced run's record, for this module's tools.
 	Trace   *trace.Trace
 	History []history.Call
+	// Measures is for them too. It is set if the cell step has probe=, unless the
+	// cell never served.
+	Measures *trace.Measures
 
 	reached [rule.Marks]int
 }
@@ -88,6 +91,7 @@ type runner struct {
 	epochSeen  paxos.Epoch
 	calls      uint64
 	repeating  bool
+	measures   *trace.Measures
 	workload
 }
 
@@ -116,6 +120,7 @@ func Run(ctx context.Context, s *Scenario, opts Options) (Result, error) {
 	}
 
 	result := Result{Seed: w.seed, TraceHash: fmt.Sprintf("%016x", w.digest.Sum64()), VirtualTime: w.now, reached: w.lab.Reached}
+	result.Measures = r.measures
 	violation := w.check.Finish()
 	if violation != nil {
 		result.Violation, result.Check = violation.Text, violation.Check
@@ -143,12 +148,15 @@ func (r *runner) play(s *Scenario) {
 			return
 		}
 		r.epochSeen = cmp.Or(r.epochSeen, r.lastMaster.epoch)
+		r.measure()
 	}
+	r.meter.finish()
 }
 
 // shutDown unwinds every task, so that no coroutine outlives the run.
 func (r *runner) shutDown() {
 	rec := r.rec
+	r.measures = r.meter.result()
 	r.rec, r.check.Note = nil, nil // what their deferred calls do is no part of the run
 	for _, c := range r.clients {
 		c.up, c.conns = false, nil

@@ -19,6 +19,7 @@ type settings struct {
 	drift        int            // parts per million
 	trustClocks  bool
 	seed         uint64
+	probeEvery   time.Duration // if set, the run is measured
 
 	weather
 	sync time.Duration // how long a disk takes
@@ -58,6 +59,7 @@ func (s *settings) options() options {
 		"drift":            percent(&s.drift, 0.0001, 50),
 		"trust-clocks":     toggle(&s.trustClocks),
 		"seed":             unsigned(&s.seed),
+		"probe":            duration(&s.probeEvery, time.Millisecond, 30*time.Second),
 		"sync":             duration(&s.sync, 0, time.Minute),
 		"cpu":              duration(&s.cpu, 0, time.Second),
 		"window":           count(&s.window, 1, 1024),

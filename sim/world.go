@@ -27,6 +27,7 @@ type world struct {
 	lab   *rule.Lab
 	check *check.Checker
 	rec   *recorder // nil unless the run is traced
+	meter *meter    // nil unless it is measured
 	apps  map[string]App
 
 	cancelled func() error

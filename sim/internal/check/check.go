@@ -12,6 +12,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -41,6 +42,8 @@ type Checker struct {
 	// BadClocks is set once a clock has left its bound. From then on, what rests on
 	// leases is excused.
 	BadClocks bool
+	// GoOnIfUnmet keeps an unmet expectation from ending the run. It still fails.
+	GoOnIfUnmet bool
 	// Note, if set, is told what the checker knows to be true, for the trace.
 	Note func(trace.Event)
 
@@ -49,6 +52,7 @@ type Checker struct {
 	// warning is a broken invariant that has done no harm yet. The run goes on, as
 	// the harm makes the better story, and fails at its end if there is none.
 	warning *Violation
+	unmet   *Violation
 
 	log      logAccount
 	leases   []*masterLease
@@ -77,7 +81,7 @@ func (c *Checker) Finish() *Violation {
 		c.checkHistory()
 	}
 	if c.violated == nil {
-		c.violated = c.warning
+		c.violated = cmp.Or(c.warning, c.unmet)
 	}
 	return c.violated
 }
@@ -94,8 +98,12 @@ func (c *Checker) sentence(check, format string, args []any) *Violation {
 
 // Fail records a violation, unless there is an earlier one.
 func (c *Checker) Fail(check, format string, args ...any) {
-	if c.violated == nil {
-		c.violated = c.sentence(check, format, args)
+	first := &c.violated
+	if c.GoOnIfUnmet && check == "expectation" {
+		first = &c.unmet
+	}
+	if *first == nil {
+		*first = c.sentence(check, format, args)
 	}
 }
 

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/chubby/chubby/internal/trace"
+	"github.com/chubby/chubby/session"
+)
+
+// lockTimes is what it takes to time one lock's hand-overs, as its clients see them.
+type lockTimes struct {
+	holders map[string]*holder       // by client: who has had it since it last changed hands
+	asked   map[string]time.Duration // by client: who waits for it, and since when
+}
+
+type holder struct {
+	letGo bool
+	// stalled is set from the time at which it stopped being able to use the lock.
+	stalled bool
+	at      time.Duration
+}
+
+func (h *holder) setStalled(stalled bool, now time.Duration) {
+	if stalled != h.stalled {
+		h.stalled, h.at = stalled, now
+	}
+}
+
+// acquiring notes that a client waits for a lock, until the result is called.
+func (m *meter) acquiring(c *clientNode, name string) (done func()) {
+	if m == nil {
+		return func() {}
+	}
+	if m.locks[name] == nil {
+		m.locks[name] = &lockTimes{holders: map[string]*holder{}, asked: map[string]time.Duration{}}
+	}
+	m.lockers[c.name], m.locks[name].asked[c.name] = c, m.world.now
+	return func() { delete(m.locks[name].asked, c.name) }
+}
+
+func (m *meter) noteBelief(e trace.Event) {
+	switch l, now := m.locks[e.Path], m.world.now; {
+	case l == nil:
+	case e.Kind == trace.Believes:
+		if waited := l.unusedFor(e.Node, now); waited > 0 {
+			m.HandOver = max(m.HandOver, waited)
+			clear(l.holders)
+		}
+		l.holders[e.Node] = &holder{}
+	case e.Kind == trace.LetsGo && l.holders[e.Node] != nil:
+		l.holders[e.Node].letGo = true
+		l.holders[e.Node].setStalled(true, now)
+	}
+}
+
+func (m *meter) noteStalledHolders() {
+	for _, l := range m.locks {
+		for name, h := range l.holders {
+			c := m.lockers[name]
+			h.setStalled(h.letGo || !c.up || c.paused || c.isolated || c.belief.State != session.Safe, m.world.now)
+		}
+	}
+}
+
+// unusedFor returns how long a client has waited for the lock while none of its
+// last holders could use it.
+func (l *lockTimes) unusedFor(waiter string, now time.Duration) time.Duration {
+	since, waits := l.asked[waiter]
+	if !waits || len(l.holders) == 0 {
+		return 0
+	}
+	for _, h := range l.holders {
+		if !h.stalled {
+			return 0
+		}
+		since = max(since, h.at)
+	}
+	return now - since
+}
+
+func (m *meter) longestHandOverUnderWay() (longest time.Duration) {
+	for _, l := range m.locks {
+		for waiter := range l.asked {
+			longest = max(longest, l.unusedFor(waiter, m.world.now))
+		}
+	}
+	return longest
+}
