@@ -2,7 +2,6 @@ package client
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/chubby/chubby/internal/clientcore"
@@ -13,11 +12,12 @@ import (
 // Client is one connection to a cell's master, which any number of sessions share.
 type Client struct {
 	driver clientcore.Driver
+	route  route
 }
 
 // Over returns a client that runs on a driver. It is for this module's own
 // simulator and tools; applications call [Dial].
-func Over(driver clientcore.Driver) *Client { return &Client{driver} }
+func Over(driver clientcore.Driver) *Client { return &Client{driver: driver} }
 
 // Driver is the reverse of [Over], and likewise not for applications.
 func (c *Client) Driver() clientcore.Driver { return c.driver }
@@ -39,28 +39,22 @@ func (c *Client) Close() error {
 	return nil
 }
 
-// resolve turns a full name into a path within the cell. It allocates nothing for
-// a name without a stray slash.
-func resolve(cell, name string) (string, error) {
+// splitName returns the cell that a full name gives, and the path within it.
+func splitName(name string) (cell, path string, err error) {
 	if len(name) > namespace.MaxPath {
-		return "", namespace.ErrLimit.Because("a path may have %d bytes", namespace.MaxPath).Err()
+		return "", "", namespace.ErrLimit.Because("a path may have %d bytes", namespace.MaxPath).Err()
 	}
 	if strings.HasSuffix(name, "/") || strings.Contains(name, "//") {
 		name = tidy(name)
 	}
 	rest, ok := strings.CutPrefix(name, "/ls/")
 	if !ok {
-		return "", fmt.Errorf("%w: a name begins with /ls/ and its cell, as in /ls/local/file", ErrInvalid)
+		return "", "", fmt.Errorf("%w: a name begins with /ls/ and its cell, as in /ls/local/file", ErrInvalid)
 	}
-	named, path := rest, "/"
 	if slash := strings.IndexByte(rest, '/'); slash >= 0 {
-		named, path = rest[:slash], rest[slash:]
+		return rest[:slash], rest[slash:], nil
 	}
-	if named != "local" && named != cell {
-		known := slices.Compact([]string{cell, "local"})
-		return "", fmt.Errorf("%w: unknown cell %q; known here: %s", ErrInvalid, named, strings.Join(known, ", "))
-	}
-	return path, nil
+	return rest, "/", nil
 }
 
 // tidy drops doubled and trailing slashes. Unlike path.Clean it leaves . and ..

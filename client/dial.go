@@ -23,6 +23,8 @@ type Config struct {
 	Principal string
 	// TLS, if set, holds the client's certificate, and the cell's CA in RootCAs.
 	TLS *tls.Config
+
+	route route // set by [Cells.Route]
 }
 
 // Dial returns a client once any replica has answered, whether or not there is a
@@ -37,6 +39,10 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if err := clientcore.Connect(ctx, c.driver); err != nil {
 		_ = c.Close() // It cannot fail.
 		return nil, err
+	}
+	if c.route = config.route; c.route.cell != "" && c.route.cell != c.Cell() {
+		_ = c.Close()
+		return nil, fmt.Errorf("%w: the cell configured as %q is named %q", ErrInvalid, c.route.cell, c.Cell())
 	}
 	return c, nil
 }

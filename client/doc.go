@@ -10,5 +10,6 @@
 // to be sent. If its context ends first, a write may or may not take effect; an
 // Acquire never leaves the lock held.
 //
-// Names look like /ls/local/dir/file, where "local" may be the cell's own name.
+// Names look like /ls/local/dir/file, where "local" may be the cell's own name. To
+// use several cells, name them in [Cells], and let a [Router] pick one for each name.
 package client

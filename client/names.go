@@ -62,7 +62,7 @@ func (s *Session) Delete(ctx context.Context, name string) error {
 }
 
 func (s *Session) readName(ctx context.Context, name string, kind namespace.QueryKind) (*namespace.Answer, error) {
-	path, err := resolve(s.cell.Name, name)
+	path, err := s.route.resolve(name)
 	if err != nil {
 		return nil, about(name, err)
 	}
@@ -101,7 +101,7 @@ func (s *Session) contents(a *namespace.Answer) []byte {
 }
 
 func (s *Session) mutateName(ctx context.Context, name string, op func(path string) namespace.Op) (Stat, error) {
-	path, err := resolve(s.cell.Name, name)
+	path, err := s.route.resolve(name)
 	if err != nil {
 		return Stat{}, about(name, err)
 	}

@@ -63,7 +63,7 @@ type OpenOptions struct {
 // Open returns a handle on a node. Opening a permanent node that exists, with no
 // events, is only a read, and the cache may answer it.
 func (s *Session) Open(ctx context.Context, name string, opts OpenOptions) (*Handle, error) {
-	path, err := resolve(s.cell.Name, name)
+	path, err := s.route.resolve(name)
 	if err == nil {
 		err = opts.check()
 	}

@@ -103,7 +103,7 @@ func (s *Session) within(q Sequencer) (*namespace.Sequencer, error) {
 	if q.cellID != s.cell.CellID {
 		return nil, fmt.Errorf("%w: it is from another cell, or from before a restore", ErrStaleSequencer)
 	}
-	path, err := resolve(s.cell.Name, q.Name)
+	path, err := s.route.resolve(q.Name)
 	return &namespace.Sequencer{Path: path, Mode: q.Mode, Instance: q.Instance, Generation: q.Generation, Fence: q.Fence}, err
 }
 

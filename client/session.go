@@ -65,6 +65,7 @@ type Session struct {
 	driver clientcore.Driver
 	core   *clientcore.Session
 	cell   *wire.Identity
+	route  route
 
 	// Made on demand, and guarded by the driver's lock.
 	whileSafe, whileAlive *span
@@ -84,7 +85,8 @@ func (c *Client) NewSession(ctx context.Context, opts SessionOptions) (*Session,
 	if err := clientcore.Connect(ctx, c.driver); err != nil {
 		return nil, err
 	}
-	s := &Session{driver: c.driver, cell: new(c.identity())}
+	s := &Session{driver: c.driver, cell: new(c.identity()), route: c.route}
+	s.route.cell = s.cell.Name
 	core := clientcore.SessionOptions{Lease: opts.Lease, Grace: opts.Grace, ReadMode: wire.ReadMode(opts.ReadMode), Changed: s.changed}
 	if !opts.NoCache {
 		core.CacheBytes = cmp.Or(opts.CacheBytes, 32<<20)

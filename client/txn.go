@@ -69,7 +69,7 @@ func (s *Session) Txn(ctx context.Context, txn Txn) (TxnResult, error) {
 		err error
 	)
 	within := func(name *string) {
-		path, bad := resolve(s.cell.Name, *name)
+		path, bad := s.route.resolve(*name)
 		if bad != nil {
 			err = about(*name, bad)
 		}
