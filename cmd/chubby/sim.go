@@ -23,6 +23,7 @@ func simCommand() *cobra.Command {
 		simRunCommand(),
 		simRulesCommand(),
 		simFuzzCommand(),
+		simSweepCommand(),
 	)
 	return cmd
 }

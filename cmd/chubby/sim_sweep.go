@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/internal/sweep"
+)
+
+const simSweepHelp = `Play a scenario over many seeds for each value of one option, and plot the trade-off.
+
+--vary takes any option of the cell step, such as master-lease, session-lease,
+grace, lock-delay, latency, loss, drift or replicas. Two extra clients time reads
+and writes. DIR gets a CSV file with a row for each run, an SVG plot, and the worst
+runs as scenarios. The exit code is 1 if any run failed; all are still recorded.`
+
+func simSweepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sweep NAME-or-FILE --vary OPTION=A,B,C --out DIR",
+		Short: "Vary a setting over many seeds, and plot outages against costs",
+		Long:  simSweepHelp,
+		Example: "  chubby sim sweep study-master-lease --vary master-lease=250ms,500ms,1s,2s,4s --out study\n" +
+			"  chubby sim sweep mine.sim --vary loss=0%,10%,20% --seeds 1-500 --out study",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: completeScenario,
+	}
+	seeds := seedRange{1, 100}
+	cmd.Flags().Var(&seeds, "seeds", "the seeds to play at each value")
+	vary := cmd.Flags().StringArray("vary", nil, "an option of the cell step and its values, as `OPTION=A,B,C`")
+	out := cmd.Flags().String("out", "", "write the results to this `DIR`")
+	probe := cmd.Flags().Duration("probe", time.Second, "how long the probing clients rest between calls")
+	jobs := cmd.Flags().Int("jobs", runtime.GOMAXPROCS(0), "how many runs go on at once")
+	broken := breakFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(*vary) != 1:
+			return usageErrorf("give --vary once, as in --vary master-lease=1s,2s,4s")
+		case *out == "":
+			return usageErrorf("give --out DIR, for the table and the plot")
+		case *jobs < 1 || *jobs > 1024:
+			return usageErrorf("--jobs must be from 1 to 1024")
+		}
+		s, err := loadScenario(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		study, err := sweep.New(sweep.Plan{Scenario: s, Vary: (*vary)[0], First: seeds.first, Last: seeds.last, Probe: *probe, Break: *broken})
+		if err == nil {
+			err = os.MkdirAll(*out, 0o777)
+		}
+		if err != nil {
+			return exitWith(exitUsage, err)
+		}
+		defer debug.SetGCPercent(debug.SetGCPercent(800)) // a run keeps little, and allocates much
+		bar := progressBar(cmd, int64(len(study.Runs)), "runs")
+		err = study.Play(cmd.Context(), *jobs, func() { _ = bar.Add(1) })
+		if _ = bar.Clear(); err != nil {
+			return exitWith(exitUsage, err)
+		}
+		name := strings.TrimSuffix(filepath.Base(args[0]), ".sim")
+		name = strings.TrimLeft(name+"-by-"+study.Option, "-.") // so that it is neither a flag nor hidden
+		return sweepReport{study, cmd.OutOrStdout(), filepath.Join(*out, name), *broken}.write()
+	}
+	return cmd
+}
+
+// sweepReport saves and prints a study. The name of each file begins with stem.
+type sweepReport struct {
+	*sweep.Study
+	out          io.Writer
+	stem, broken string
+}
+
+func (r sweepReport) write() error {
+	var table, plot bytes.Buffer
+	if err := errors.Join(r.WriteCSV(&table), os.WriteFile(r.stem+".csv", table.Bytes(), 0o666)); err != nil {
+		return err
+	}
+	if err := r.WriteSVG(&plot); err != nil {
+		return err
+	}
+	if err := errors.Join(os.WriteFile(r.stem+".svg", plot.Bytes(), 0o666), r.WriteSummary(r.out)); err != nil {
+		return err
+	}
+	fmt.Fprintf(r.out, "\nTimes and rates are medians; counts are means. All %d runs are in %s, and the plot is %s.\n",
+		len(r.Runs), safe(r.stem+".csv"), safe(r.stem+".svg"))
+
+	failures, failed := r.Failed()
+	err := errors.Join(
+		r.replay("worst", r.Longest((*sweep.Run).Outage), func(run *sweep.Run) string {
+			return fmt.Sprintf("The worst outage was %.3f s", run.Outage().Seconds())
+		}),
+		r.replay("slowest-lock", r.Longest(func(run *sweep.Run) time.Duration { return run.HandOver }), func(run *sweep.Run) string {
+			return fmt.Sprintf("The slowest lock hand-over took %.3f s", run.HandOver.Seconds())
+		}),
+		r.replay("failed", failed, func(run *sweep.Run) string {
+			return fmt.Sprintf("FAILED in %d of the runs (%s). %s\nThat was", failures, run.Check, safe(run.Violation))
+		}))
+	if err == nil && failures > 0 {
+		return exitWith(exitRefused, nil)
+	}
+	return err
+}
+
+// replay saves a run, if there is one, and prints the command that plays it again.
+func (r sweepReport) replay(suffix string, run *sweep.Run, describe func(*sweep.Run) string) error {
+	if run == nil {
+		return nil
+	}
+	s, err := r.Scenario(run)
+	if err != nil {
+		return err
+	}
+	file := r.stem + "-" + suffix + ".sim"
+	command := "chubby sim run " + shellWord(file)
+	if r.broken != "" {
+		command += " --break " + r.broken
+	}
+	fmt.Fprintf(r.out, "%s with %s=%s and seed %d. Replay it:\n  %s\n", describe(run), r.Option, run.Value, run.Seed, safeLines(command))
+	return os.WriteFile(file, []byte(s.String()), 0o666)
+}
