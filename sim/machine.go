@@ -86,6 +86,7 @@ func (m *machine) trueTime(t paxos.Time) time.Duration {
 
 func (m *machine) setRate(rate int) {
 	m.base, m.since, m.rate = m.clock(), m.world.now, rate
+	m.world.rec.clockChanged(m)
 	at := m.alarmAt
 	m.alarmAt = paxos.Never
 	m.wakeAt(at)

@@ -25,6 +25,7 @@ type recorder struct {
 	states map[*clientNode]clientcore.SessionChanged
 	found  map[*clientNode]paxos.Epoch
 	held   []*heldWrite
+	terms  map[termKey]term
 }
 
 func newRecorder(w *world, s *Scenario) *recorder {
@@ -37,7 +38,7 @@ func newRecorder(w *world, s *Scenario) *recorder {
 	if w.lab.Keeps(rule.DriftMargin) {
 		rec.trace.DriftMargin = w.masterLease - paxos.Drift(w.drift).Shorten(w.masterLease)
 	}
-	rec.attempts = map[*replica]*attempt{}
+	rec.attempts, rec.terms = map[*replica]*attempt{}, map[termKey]term{}
 	w.check.Note = rec.add
 	return rec
 }
@@ -128,7 +129,7 @@ func (rec *recorder) observe(r *replica, event any) {
 	if rec == nil {
 		return
 	}
-	e := cmp.Or(logEvent(r, event), leaseEvent(r, event), rec.masterEvent(r, event))
+	e := cmp.Or(logEvent(r, event), rec.leaseEvent(r, event), rec.masterEvent(r, event))
 	if e != nil {
 		e.Node = r.name
 		rec.add(*e)
@@ -171,7 +172,7 @@ func logEvent(r *replica, event any) *trace.Event {
 	return nil
 }
 
-func leaseEvent(r *replica, event any) *trace.Event {
+func (rec *recorder) leaseEvent(r *replica, event any) *trace.Event {
 	switch e := event.(type) {
 	case paxos.Campaigned:
 		text := fmt.Sprintf("%s finds a majority free to vote, and asks it to promise ballot %v", r.name, e.Ballot)
@@ -180,16 +181,17 @@ func leaseEvent(r *replica, event any) *trace.Event {
 		}
 		return &trace.Event{Kind: trace.Campaign, Ballot: e.Ballot.String(), Text: text, Story: r.world.lastMaster != nil}
 	case paxos.LeaseGranted:
-		granted := &trace.Event{Kind: trace.Grant, Until: r.trueTime(e.Until)}
+		granted := trace.Event{Kind: trace.Grant}
 		if e.To != 0 {
 			granted.Peer = e.To.String()
 		}
-		return granted
+		return rec.lasting(r.machine, granted, e.Until)
 	case paxos.LeaseExtended:
-		return &trace.Event{Kind: trace.Lease, Until: r.trueTime(e.Until)}
+		return rec.lasting(r.machine, trace.Event{Kind: trace.Lease}, e.Until)
 	case paxos.Elected:
 		return &trace.Event{Kind: trace.Elected, Slot: uint64(e.Epoch), Story: true, Text: fmt.Sprintf("%s is master, in epoch %d", r.name, e.Epoch)}
 	case paxos.SteppedDown:
+		delete(rec.terms, termKey{r.machine, trace.Lease})
 		text := fmt.Sprintf("%s is master no longer: %s", r.name, e.Reason)
 		if e.Epoch == 0 {
 			text = fmt.Sprintf("%s gives up its campaign: %s", r.name, e.Reason)
@@ -223,9 +225,10 @@ func (rec *recorder) observeClient(c *clientNode, event any) {
 		rec.add(trace.Event{Kind: trace.Found, Node: c.name, Peer: e.Addr, Text: text, Story: rec.found[c] != 0 && rec.found[c] != e.Epoch})
 		rec.found[c] = e.Epoch
 	case clientcore.SessionChanged:
-		changed := trace.Event{Kind: trace.Session, Node: c.name, ID: uint64(e.ID), What: e.State.String(), Until: c.trueTime(e.Until)}
+		changed := *rec.lasting(c.machine, trace.Event{Kind: trace.Session, ID: uint64(e.ID), What: e.State.String()}, e.Until)
 		if before := rec.states[c]; e.Ended {
 			changed.What = "ended"
+			delete(rec.terms, termKey{c.machine, trace.Session})
 		} else if before.ID == e.ID && before.State != e.State {
 			changed.Story, changed.Text = true, c.name+map[session.State]string{
 				session.Safe:     "'s session is safe again",

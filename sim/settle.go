@@ -30,7 +30,7 @@ func parseSettle(p *parser) action {
 }
 
 func (r *runner) endFaults(down []*machine) {
-	r.rec.fault(nil, "heal", "the faults end")
+	r.rec.fault(nil, "settle", "the faults end")
 	r.heal()
 	r.network.weather = weather{latency: min(r.latency, r.masterLease/20)}
 	for _, m := range r.machines {
@@ -38,11 +38,12 @@ func (r *runner) endFaults(down []*machine) {
 			replica.setDisk(diskOK, 0)
 		}
 		m.setRate(min(max(m.rate, -r.drift), r.drift))
-		if slices.Contains(down, m) {
-			m.crash()
-		} else {
+		if !slices.Contains(down, m) {
 			r.resume(m)
 			r.restart(m)
+		} else if m.up {
+			r.rec.fault(m, "crash", "%s crashes", m.name)
+			m.crash()
 		}
 	}
 }
