@@ -107,6 +107,20 @@ func (r *replica) halt(why string) {
 	r.crash()
 }
 
+func (r *replica) listening() bool { return r.up }
+
+func (r *replica) accept(principal string, send func(wire.Message)) served {
+	conn := &cell.Conn{Principal: principal, Send: func(m wire.Message) {
+		r.world.check.Sent(r.machine, m)
+		send(m)
+	}}
+	r.core.Connect(conn)
+	return served{
+		request: func(frame []byte) { r.took(r.core.FromClient(r.clock(), conn, frame)) },
+		close:   func() { r.core.Disconnect(conn) },
+	}
+}
+
 // took follows an input.
 func (r *replica) took(err error) {
 	must(err)
@@ -192,8 +206,12 @@ func (r *replica) observe(event any) {
 	w.meter.observe(r, event)
 	w.check.Observe(r.machine, event)
 	switch e := event.(type) {
-	case paxos.ValueApplied, paxos.CheckpointReceived:
+	case paxos.ValueApplied:
 		r.advanced = true
+	case paxos.CheckpointReceived:
+		if r.advanced = true; e.Rows == e.Total {
+			w.moment(r.machine, "installs")
+		}
 	case paxos.LeaseExtended:
 		r.leaseEnd = e.Until
 	case paxos.Elected:

@@ -54,6 +54,14 @@ func newLogAccount() logAccount {
 // Applied returns the highest slot that any replica has applied.
 func (c *Checker) Applied() paxos.Slot { return c.log.applied }
 
+// Chosen returns a slot's value, if any replica has found it to be chosen.
+func (c *Checker) Chosen(at paxos.Slot) (paxos.Value, bool) {
+	if s := c.log.slots[at]; s != nil {
+		return s.value, true
+	}
+	return paxos.Value{}, false
+}
+
 // Members returns the newest membership in the log; nil while it is the founders'.
 func (c *Checker) Members() []paxos.Member { return c.log.members }
 
