@@ -58,6 +58,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Simulating, checking and measuring:",
 		simCommand(),
 		historyCommand(),
+		benchCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/chubby/chubby/internal/cellfile"
+	"github.com/chubby/chubby/internal/load"
+	"github.com/chubby/chubby/internal/localcell"
+	"github.com/chubby/chubby/paxos"
+)
+
+func benchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure a cell",
+		Long: `Bench measures a cell through the client library, and checks every reply. It
+starts a temporary cell of real processes, unless --cell names a running one;
+CHUBBY_CELL is ignored. It exits with 1 if any call fails.`,
+	}
+	cmd.AddCommand(
+		benchReadCommand(),
+		benchWriteCommand(),
+		benchLockCommand(),
+		benchFailoverCommand(),
+		benchSessionsCommand(),
+		benchMixCommand(),
+		&cobra.Command{
+			Use: "echo", Short: "Serve the floor that reads are set against", Hidden: true, Args: cobra.NoArgs,
+			RunE: func(cmd *cobra.Command, _ []string) error { return load.ServeEcho(cmd.InOrStdin(), cmd.OutOrStdout()) },
+		},
+	)
+	return cmd
+}
+
+// benchmark holds the flags that all benchmarks have.
+type benchmark struct {
+	*connection
+	local localcell.Options
+
+	repeats         int
+	json, benchstat *bool
+	plot            string
+}
+
+// temporaryCellFlags have no meaning beside --cell.
+var temporaryCellFlags = []string{"replicas", "master-lease", "tls", "port"}
+
+func benchFlags(cmd *cobra.Command) *benchmark {
+	cmd.Args = cobra.NoArgs
+	b := &benchmark{connection: connectFlags(cmd), json: jsonFlag(cmd)}
+	flags := cmd.Flags()
+	flags.Lookup("cell").Usage = "a running cell's cell.toml, or host:port,host:port (default a temporary cell)"
+	flags.IntVar(&b.local.Replicas, "replicas", cellfile.DefaultReplicas, "the temporary cell's replicas")
+	flags.IntVar(&b.local.Port, "port", 0, "the temporary cell's first port (default any that is free)")
+	flags.DurationVar(&b.local.MasterLease, "master-lease", paxos.DefaultLease, "the temporary cell's master lease")
+	flags.BoolVar(&b.local.TLS, "tls", false, "secure the temporary cell with TLS")
+	flags.IntVar(&b.repeats, "repeats", 1, "how many runs to take the median of")
+	b.benchstat = flags.Bool("benchstat", false, "print each run in the format that benchstat reads")
+	flags.StringVar(&b.plot, "plot", "", "also draw the result in an SVG `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("json", "benchstat")
+	return b
+}
+
+// inRange refuses a flag's value outside its limits.
+func inRange[T int | float64 | time.Duration](flag string, value, low, high T) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return usageErrorf("--%s must be from %v to %v, not %v", flag, low, high, value)
+}
+
+// run measures the cases that it is given for the cell, unless some flag is refused.
+func (b *benchmark) run(refused error, cases func(context.Context, *load.Cell) ([]load.Case, error)) (err error) {
+	if err := errors.Join(refused, b.check()); err != nil {
+		return err
+	}
+	ctx := b.cmd.Context()
+	cell, err := b.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cell.Close()) }()
+	all, err := cases(ctx, cell)
+	if err != nil {
+		return err
+	}
+	progress := io.Discard
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		progress = os.Stderr
+	}
+	report, err := load.Repeat(ctx, b.repeats, progress, all...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(b.print(report), report.Err())
+}
+
+func (b *benchmark) check() error {
+	if b.cell != "" && slices.ContainsFunc(temporaryCellFlags, b.cmd.Flags().Changed) {
+		return usageErrorf("--replicas, --port, --master-lease and --tls describe a temporary cell, and cannot go with --cell")
+	}
+	if b.local.Replicas == 0 || b.local.MasterLease <= 0 { // To package localcell, zero would mean the default.
+		return usageErrorf("--replicas and --master-lease must be more than zero")
+	}
+	return inRange("repeats", b.repeats, 1, 1000)
+}
+
+func (b *benchmark) start(ctx context.Context) (*load.Cell, error) {
+	if b.cell == "" {
+		cell, err := load.StartCell(ctx, b.local)
+		if errors.Is(err, localcell.ErrSettings) {
+			err = exitWith(exitUsage, err)
+		}
+		return cell, err
+	}
+	config, err := b.config()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := b.bounded(ctx)
+	defer cancel()
+	probe, err := b.dial(ctx) // for its advice when no cell is running
+	if err != nil {
+		return nil, err
+	}
+	probe.Close()
+	return load.UseCell(ctx, config)
+}
+
+func (b *benchmark) print(report load.Report) error {
+	write := report.WriteTable
+	if *b.json {
+		write = report.WriteJSON
+	} else if *b.benchstat {
+		write = report.WriteBenchstat
+	}
+	if err := write(b.cmd.OutOrStdout()); err != nil || b.plot == "" {
+		return err
+	}
+	return report.Plot(b.plot, b.cmd.CommandPath())
+}

@@ -1,0 +1,19 @@
+// Package load measures a cell, or any service like one, through its client.
+//
+// A [Case] is one thing to measure, and [Repeat] runs several in turn. The
+// workloads know only [Service], so every system goes through the same loop.
+//
+//	loop.go     the generator: a closed loop, or a fixed rate
+//	case.go     cases, repeats and results
+//	metric.go   what a run can report
+//	report.go   results as a table, JSON, benchstat's format or a plot
+//	service.go  what a system must offer, and watching it from outside
+//	files.go    reads and writes
+//	lock.go     contention for a lock
+//	failover.go losing the master
+//	sessions.go many idle sessions
+//	mix.go      the cell and traffic of the paper's §4.1
+//	chubby.go   a cell as a Service
+//	start.go    a temporary cell, with delay between its replicas
+//	floor.go    the bare TCP echo that reads are set against
+package load

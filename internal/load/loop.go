@@ -1,0 +1,211 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	hdrhistogram "github.com/HdrHistogram/hdrhistogram-go"
+)
+
+const (
+	// patience is how long calls may go on after a run's time is up.
+	patience = 10 * time.Second
+	// errorPause keeps a caller whose calls fail at once from spinning.
+	errorPause = 10 * time.Millisecond
+)
+
+var errNotBegun = errors.New("the rate was not kept up, and some calls never began")
+
+// Plan says how much load to apply.
+type Plan struct {
+	// Callers is how many calls may be in flight, over Conns connections.
+	Callers, Conns int
+	// Rate is the calls a second of all callers together. With zero, each calls
+	// again as soon as it has its answer.
+	Rate float64
+	// Calls that end during WarmUp are checked but not measured.
+	WarmUp, Duration time.Duration
+
+	// timeEvery makes a closed loop time only one call in so many, for calls that
+	// cost little more than reading the clock does.
+	timeEvery int
+}
+
+// call makes one call, and checks its reply.
+type call func(context.Context) error
+
+// tally is what some callers have seen.
+type tally struct {
+	latency       *hdrhistogram.Histogram
+	all, measured int64 // calls that succeeded
+	elapsed       time.Duration
+	errors        int64
+	firstError    error
+}
+
+func newTally() *tally { return &tally{latency: hdrhistogram.New(1, int64(time.Hour), 2)} }
+
+func (t *tally) record(latency time.Duration) {
+	_ = t.latency.RecordValue(int64(min(latency, time.Hour))) // It fails only out of range.
+}
+
+func (t *tally) fail(n int64, err error) {
+	t.errors, t.firstError = t.errors+n, cmp.Or(t.firstError, err)
+}
+
+func (t *tally) sample() Sample {
+	s := Sample{Figures: map[*Metric]float64{Rate: 0, Errors: float64(t.errors)}, FirstError: t.firstError}
+	if t.elapsed > 0 {
+		s.Figures[Rate] = float64(t.measured) / t.elapsed.Seconds()
+	}
+	for metric, percentile := range map[*Metric]float64{P50: 50, P99: 99, P999: 99.9, Longest: 100} {
+		s.Figures[metric] = float64(t.latency.ValueAtPercentile(percentile)) / 1e3
+	}
+	return s
+}
+
+// together runs so many callers at once, and adds up what they saw. Each has a
+// context and a tally of its own, so that they contend for nothing here.
+func together(ctx context.Context, callers int, run func(ctx context.Context, caller int, t *tally)) *tally {
+	var (
+		running sync.WaitGroup
+		mu      sync.Mutex
+	)
+	sum := newTally()
+	for caller := range callers {
+		running.Go(func() {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			t := newTally()
+			run(ctx, caller, t)
+			mu.Lock()
+			defer mu.Unlock()
+			sum.latency.Merge(t.latency)
+			sum.all, sum.measured, sum.elapsed = sum.all+t.all, sum.measured+t.measured, max(sum.elapsed, t.elapsed)
+			sum.fail(t.errors, t.firstError)
+		})
+	}
+	running.Wait()
+	return sum
+}
+
+// loop is one run of a plan. Its times count from start.
+type loop struct {
+	Plan
+	start time.Time
+	end   time.Duration
+}
+
+// apply carries out a plan, with the call that newCall makes for each caller.
+func (p Plan) apply(ctx context.Context, newCall func(caller int) call) *tally {
+	l := loop{p, time.Now(), p.WarmUp + p.Duration}
+	ctx, cancel := context.WithTimeout(ctx, l.end+patience)
+	defer cancel()
+	if p.Rate == 0 {
+		return together(ctx, p.Callers, func(ctx context.Context, caller int, t *tally) { l.closed(ctx, newCall(caller), t) })
+	}
+
+	// A call's latency counts from when it was due, however long it then waited for
+	// a caller. Otherwise a stall would show in a few calls and spare all the rest.
+	due, total := make(chan time.Duration, 1024), int64(p.Rate*l.end.Seconds())
+	go l.pace(ctx, due, total)
+	sum := together(ctx, p.Callers, func(ctx context.Context, caller int, t *tally) {
+		call := newCall(caller)
+		for at := range due {
+			l.timed(ctx, call, at, t)
+		}
+	})
+	if missed := total - sum.all - sum.errors; missed > 0 {
+		sum.fail(missed, errNotBegun)
+	}
+	sum.elapsed = max(sum.elapsed, p.Duration)
+	return sum
+}
+
+func (l loop) closed(ctx context.Context, call call, t *tally) {
+	for now := time.Since(l.start); ctx.Err() == nil; {
+		if l.timeEvery > 1 {
+			for range l.timeEvery - 1 {
+				l.count(call(ctx), now, t)
+			}
+			now = time.Since(l.start)
+		}
+		if now = l.timed(ctx, call, now, t); now >= l.end {
+			return
+		}
+	}
+}
+
+func (l loop) pace(ctx context.Context, due chan<- time.Duration, total int64) {
+	defer close(due)
+	for i := int64(0); i < total && ctx.Err() == nil; {
+		at := time.Duration(float64(i) / l.Rate * float64(time.Second))
+		if wait := at - time.Since(l.start); wait > 0 {
+			sleepExactly(min(wait, 100*time.Millisecond))
+			continue
+		}
+		due <- at
+		i++
+	}
+}
+
+// timed makes a call that counts as begun at the given time, and returns the time after.
+func (l loop) timed(ctx context.Context, call call, began time.Duration, t *tally) time.Duration {
+	err := call(ctx)
+	now := time.Since(l.start)
+	if t.elapsed = now - l.WarmUp; l.count(err, now, t) {
+		t.record(now - began)
+	}
+	if err != nil && ctx.Err() == nil {
+		time.Sleep(errorPause)
+		return time.Since(l.start)
+	}
+	return now
+}
+
+func (l loop) count(err error, now time.Duration, t *tally) (measured bool) {
+	if err != nil {
+		t.fail(1, err)
+		return false
+	}
+	t.all++
+	if measured = now >= l.WarmUp; measured {
+		t.measured++
+	}
+	return measured
+}
+
+// each does a job for every number below n, many at once, and times them. It stops
+// at the first error. A job has a minute.
+func each(ctx context.Context, n int, job func(ctx context.Context, i int) error) (*tally, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var next atomic.Int64
+	start := time.Now()
+	sum := together(ctx, min(n, 256), func(ctx context.Context, _ int, t *tally) {
+		for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			if err := job(ctx, i); err != nil {
+				stop(err)
+			}
+			cancel()
+			t.measured, t.elapsed = t.measured+1, time.Since(start)
+			t.record(time.Since(began))
+		}
+	})
+	return sum, context.Cause(ctx)
+}
+
+// sleep is [time.Sleep] that a context can end.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
