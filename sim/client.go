@@ -17,6 +17,8 @@ type clientNode struct {
 	*machine
 	principal string
 	options   client.SessionOptions
+	via       *proxyNode // if set, the only server that it knows of
+	proxy     *proxyNode // if set, what it runs
 
 	core    *clientcore.Client
 	api     *client.Client
@@ -30,7 +32,10 @@ type clientNode struct {
 }
 
 func (w *world) newClient(name, role, principal string, options client.SessionOptions) *clientNode {
-	c := &clientNode{principal: principal, options: options}
+	return w.addClient(&clientNode{principal: principal, options: options}, name, role)
+}
+
+func (w *world) addClient(c *clientNode, name, role string) *clientNode {
 	c.machine = w.newMachine(name, role, c)
 	w.clients = append(w.clients, c)
 	c.boot()
@@ -43,6 +48,9 @@ func (c *clientNode) start() {
 	for _, member := range w.members() {
 		addrs = append(addrs, member.Addr)
 	}
+	if c.via != nil {
+		addrs = []string{c.via.node.name}
+	}
 	c.told = map[string]bool{}
 	c.hearOf(w.members())
 	c.core = clientcore.New(clientcore.Config{
@@ -50,7 +58,9 @@ func (c *clientNode) start() {
 	}, c, c.clock())
 	c.api, c.session = client.Over(driver{c}), nil
 	c.wakeAt(c.core.Deadline())
-	c.restartApps()
+	if c.restartApps(); c.proxy != nil {
+		c.proxy.start()
+	}
 }
 
 func (c *clientNode) stop() {
@@ -95,14 +105,18 @@ func (c *clientNode) resolve(addr string) string {
 
 // Dial implements [clientcore.Network].
 func (c *clientNode) Dial(id clientcore.ConnID, addr string) {
+	if c.via != nil && c.up {
+		(&conn{id: id, client: c, server: c.via.node.machine, listener: c.via}).dial()
+		return
+	}
 	addr = c.resolve(addr)
 	if i := slices.IndexFunc(c.world.replicas, func(r *replica) bool { return r.name == addr }); i >= 0 && c.up {
-		(&conn{id: id, client: c, replica: c.world.replicas[i]}).dial()
+		(&conn{id: id, client: c, server: c.world.replicas[i].machine, listener: c.world.replicas[i]}).dial()
 	}
 }
 
 func (c *clientNode) conn(id clientcore.ConnID) *conn {
-	if i := slices.IndexFunc(c.conns, func(conn *conn) bool { return conn.id == id }); i >= 0 {
+	if i := slices.IndexFunc(c.conns, func(conn *conn) bool { return conn.client == c && conn.id == id }); i >= 0 {
 		return c.conns[i]
 	}
 	return nil

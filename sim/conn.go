@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/clientcore"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/paxos"
@@ -15,48 +14,60 @@ var (
 	errReset   = errors.New("connection reset")
 )
 
-// conn is a client's connection to a replica. Each end closes on its own, and the
-// other finds out when the news has crossed the network.
+// conn is a client's connection to a replica or a proxy. Each end closes on its own,
+// and the other finds out when the news has crossed the network.
 type conn struct {
-	id      clientcore.ConnID
-	client  *clientNode
-	replica *replica
-	served  cell.Conn
+	id       clientcore.ConnID
+	client   *clientNode
+	server   *machine
+	listener listener
+	served   served
 
 	clientOpen, welcomed bool
-	replicaOpen          bool
+	serverOpen           bool
 }
 
-func (c *conn) toReplica(frame []byte, arrive func([]byte)) {
-	c.client.world.send(&packet{from: c.client.machine, to: c.replica.machine, conn: c, frame: frame, arrive: arrive})
+// listener is a process that clients connect to.
+type listener interface {
+	listening() bool
+	accept(principal string, send func(wire.Message)) served
+}
+
+// served is a listener's end of a connection.
+type served struct {
+	request func(frame []byte)
+	close   func()
+}
+
+func (c *conn) toServer(frame []byte, arrive func([]byte)) {
+	c.client.world.send(&packet{from: c.client.machine, to: c.server, conn: c, frame: frame, arrive: arrive})
 }
 
 func (c *conn) toClient(frame []byte, arrive func([]byte)) {
-	c.client.world.send(&packet{from: c.replica.machine, to: c.client.machine, conn: c, frame: frame, arrive: arrive})
+	c.client.world.send(&packet{from: c.server, to: c.client.machine, conn: c, frame: frame, arrive: arrive})
 }
 
 func (c *conn) dial() {
 	c.clientOpen = true
 	c.client.conns = append(c.client.conns, c)
-	c.toReplica(nil, func([]byte) {
-		if !c.replica.up {
+	c.toServer(nil, func([]byte) {
+		if !c.listener.listening() {
 			c.tellClient(errRefused)
 			return
 		}
-		c.replicaOpen = true
-		c.replica.conns = append(c.replica.conns, c)
-		c.replica.deliver(c.client.machine, c.accept)
+		c.serverOpen = true
+		c.server.conns = append(c.server.conns, c)
+		c.server.deliver(c.client.machine, c.accept)
 	})
 }
 
 func (c *conn) accept() {
-	if !c.replicaOpen {
+	if !c.serverOpen {
 		return
 	}
-	c.served = cell.Conn{Principal: c.client.principal, Send: c.reply}
-	c.replica.core.Connect(&c.served)
+	c.served = c.listener.accept(c.client.principal, c.reply)
 	c.toClient(nil, func([]byte) {
-		c.client.deliver(c.replica.machine, func() {
+		c.client.deliver(c.server, func() {
 			if c.welcomed = c.clientOpen; c.welcomed {
 				c.client.core.Connected(c.client.clock(), c.id, c.client.world.identity())
 				c.client.runTasks()
@@ -66,16 +77,15 @@ func (c *conn) accept() {
 }
 
 func (c *conn) request(m wire.Message) {
-	c.toReplica(c.client.world.network.encode(m), func(frame []byte) {
-		if c.replicaOpen {
-			c.replica.took(c.replica.core.FromClient(c.replica.clock(), &c.served, frame))
+	c.toServer(c.client.world.network.encode(m), func(frame []byte) {
+		if c.serverOpen {
+			c.served.request(frame)
 		}
 	})
 }
 
 func (c *conn) reply(m wire.Message) {
 	w := c.client.world
-	w.check.Sent(c.replica.machine, m)
 	var members []paxos.Member
 	if located, ok := m.(*wire.Located); ok {
 		members = located.Members
@@ -96,17 +106,17 @@ func (m *machine) forget(c *conn) {
 func (c *conn) closeClientEnd() {
 	c.clientOpen = false
 	c.client.forget(c)
-	c.toReplica(nil, func([]byte) { c.replica.deliver(c.client.machine, c.closeReplicaEnd) })
+	c.toServer(nil, func([]byte) { c.server.deliver(c.client.machine, c.closeServerEnd) })
 }
 
-func (c *conn) closeReplicaEnd() {
-	if !c.replicaOpen {
+func (c *conn) closeServerEnd() {
+	if !c.serverOpen {
 		return
 	}
-	c.replicaOpen = false
-	c.replica.forget(c)
-	if c.replica.up && c.served.Send != nil {
-		c.replica.core.Disconnect(&c.served)
+	c.serverOpen = false
+	c.server.forget(c)
+	if c.server.up && c.served.close != nil {
+		c.served.close()
 	}
 	if c.clientOpen {
 		c.tellClient(errReset)
@@ -115,7 +125,7 @@ func (c *conn) closeReplicaEnd() {
 
 func (c *conn) tellClient(err error) {
 	c.toClient(nil, func([]byte) {
-		c.client.deliver(c.replica.machine, func() {
+		c.client.deliver(c.server, func() {
 			if c.clientOpen {
 				c.clientOpen = false
 				c.client.forget(c)
@@ -132,7 +142,7 @@ func (m *machine) resetConns() {
 		if m == c.client.machine && !m.up {
 			c.closeClientEnd()
 		} else {
-			c.closeReplicaEnd()
+			c.closeServerEnd()
 		}
 	}
 }

@@ -13,6 +13,7 @@
 //
 //	world.go, machine.go, network.go  time, clocks and links
 //	replica.go, client.go, task.go    the two drivers, and coroutines
+//	proxy.go                          a proxy, on a client's machine
 //	scenario.go, words.go, steps_*.go the scenario language
 //	run.go, record.go, outage.go      a run and its story
 //	probe.go, measure*.go             timing outages, and counting costs

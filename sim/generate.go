@@ -18,8 +18,9 @@ type generator struct {
 	replicas     int
 	lease        time.Duration // the master's
 	sessionLease time.Duration
-	drift        float64 // per cent
-	clients      []string
+	drift        float64  // per cent
+	clients      []string // and the proxy, once there are faults for it to suffer
+	proxy        string
 
 	reconfigured bool // an operator has changed the members
 	wiped        bool
@@ -30,6 +31,9 @@ type generator struct {
 func Generate(seed uint64, apps map[string]App) *Scenario {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0x5eed))}
 	g.cell(seed)
+	if seed%proxyEvery == 0 {
+		g.addProxy()
+	}
 	g.addClients(slices.Sorted(maps.Keys(apps)))
 	g.wait(2)
 	g.faults()
@@ -84,7 +88,7 @@ func (g *generator) cell(seed uint64) {
 func (g *generator) addClients(apps []string) {
 	g.clients = []string{"alice", "bob", "carol", "dave"}[:2+g.IntN(3)]
 	for _, name := range g.clients {
-		g.step("client %s%s", name, g.sometimes(25, "cache", "off")+g.sometimes(20, "cache-bytes", 500, 1500)+
+		g.step("client %s%s", name, g.via(name)+g.sometimes(25, "cache", "off")+g.sometimes(20, "cache-bytes", 500, 1500)+
 			g.sometimes(30, "reads", "quorum", "quorum", "log")+g.sometimes(20, "lease", 2*g.lease, 5*g.lease))
 	}
 	if len(apps) > 0 {
@@ -124,6 +128,11 @@ func (g *generator) faults() {
 	}
 	if g.chance(20) {
 		mix = append(mix, (*generator).wildClock)
+	}
+	if g.proxy != "" {
+		if g.clients = append(g.clients, g.proxy); g.chance(50) {
+			mix = append(mix, (*generator).lostProxy)
+		}
 	}
 	for range 3 + g.IntN(8) {
 		oneOf(g, mix...)(g)

@@ -222,6 +222,9 @@ func (rec *recorder) observeClient(c *clientNode, event any) {
 	switch e := event.(type) {
 	case clientcore.MasterFound:
 		text := fmt.Sprintf("%s hears that %s is master, and sends it whatever is unanswered", c.name, e.Addr)
+		if c.via != nil {
+			text = fmt.Sprintf("%s hears from %s of a new master, and sends again whatever is unanswered", c.name, e.Addr)
+		}
 		rec.add(trace.Event{Kind: trace.Found, Node: c.name, Peer: e.Addr, Text: text, Story: rec.found[c] != 0 && rec.found[c] != e.Epoch})
 		rec.found[c] = e.Epoch
 	case clientcore.SessionChanged:

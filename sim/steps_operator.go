@@ -78,7 +78,10 @@ func parseHandOver(p *parser) action {
 
 func parseEvict(p *parser) action {
 	background, want := p.ending()
-	name := p.named(aClient)
+	name := p.keyword("a client or a proxy")
+	if p.names[name] != aClient && p.names[name] != aProxy {
+		p.fail("%.40q does not name a client or a proxy", name)
+	}
 	return operatorStep(background, want, func(r *runner) (operation, error) {
 		return asks("evicts "+name, &wire.Evict{Target: r.client(name).belief.ID}, func() bool { return true }), nil
 	})

@@ -18,7 +18,7 @@ func (p *parser) target(clients bool) target {
 	name := p.keyword("a replica or a client")
 	number, _ := strconv.Atoi(strings.TrimLeft(name, "r@"))
 	switch kind := p.names[name]; {
-	case kind == aReplica || name == "it" || clients && (kind == aClient || kind == aResource):
+	case kind == aReplica || name == "it" || clients && (kind == aClient || kind == aProxy || kind == aResource):
 		return func(r *runner) ([]*machine, error) { return r.named[name], nil }
 	case kind == aClient:
 		p.fail("%q is a client, and this step needs a replica", name)

@@ -157,7 +157,9 @@ func (p *Proxy) doChores() {
 		return
 	}
 
-	t.leases.SetCeiling(now.Add(t.session.SafeFor()))
+	if p.cfg.Lab.Keeps(rule.ProxyLease) {
+		t.leases.SetCeiling(now.Add(t.session.SafeFor()))
+	}
 	epoch := p.cell.Epoch()
 	switch {
 	case p.serving == 0:

@@ -31,6 +31,7 @@ const (
 	RetryTable
 	LockDelay
 	CheckSequencer
+	ProxyLease
 	count
 )
 
@@ -62,6 +63,7 @@ var infos = [count]Info{
 	RetryTable:           {"retry-table", "A retried write gets its first result from a replicated table, or it could take effect twice.", "Paxos Made Live §5.6"},
 	LockDelay:            {"lock-delay", "A failed holder's lock stays unavailable for its lock-delay, while its last requests drain.", "Chubby §2.4"},
 	CheckSequencer:       {"check-sequencer", "A sequencer is valid only for the generation of the lock that issued it.", "Chubby §2.4"},
+	ProxyLease:           {"proxy-lease", "A proxy promises no lease beyond its own, since its clients' sessions end with its session.", "Chubby §3.1"},
 }
 
 // Info returns the rule's name, its reason and where the papers treat it.

@@ -51,7 +51,7 @@ func (t *Trace) WriteLines(w io.Writer) error {
 	return err
 }
 
-// Node is a machine. Its Role is "replica", "client" or "resource".
+// Node is a machine. Its Role is "replica", "client", "proxy" or "resource".
 type Node struct {
 	Name string `json:"name"`
 	Role string `json:"role"`

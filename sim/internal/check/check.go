@@ -18,6 +18,7 @@ import (
 
 	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/history"
+	"github.com/chubby/chubby/internal/proxy"
 	"github.com/chubby/chubby/internal/trace"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
@@ -129,7 +130,7 @@ func (c *Checker) note(e trace.Event) {
 	}
 }
 
-// Observe takes an event from a replica.
+// Observe takes an event from a replica or a proxy.
 func (c *Checker) Observe(replica Machine, event any) {
 	switch e := event.(type) {
 	case paxos.ValueChosen:
@@ -143,6 +144,8 @@ func (c *Checker) Observe(replica Machine, event any) {
 	case paxos.SteppedDown:
 		c.LeaseEnded(replica)
 	case cell.SessionRanOut:
+		c.onRanOut(replica, e.Session)
+	case proxy.ClientRanOut:
 		c.onRanOut(replica, e.Session)
 	case *cell.Applied:
 		if c.log.firstToApply == replica {
@@ -159,6 +162,7 @@ func (c *Checker) onCommand(a *cell.Applied) {
 	if expire, ok := a.Command.Op.(*namespace.Expire); ok {
 		c.onExpire(expire.Session)
 	}
+	c.trackProxied(a)
 	c.trackLocks(a)
 	for _, effect := range a.Effects {
 		c.trackFile(a, effect)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/clientcore"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
@@ -44,6 +45,7 @@ type sessionAccount struct {
 	gaveUp   bool
 	ranOutAt time.Duration
 	ended    bool
+	proxied  []namespace.SessionID // those behind it, if it is a proxy's
 }
 
 func (c *Checker) session(id namespace.SessionID) *sessionAccount {
@@ -88,6 +90,25 @@ func (c *Checker) onRanOut(replica Machine, id namespace.SessionID) {
 	if s.ranOutAt = c.now(); s.trusted() {
 		c.failOnGoodClocks("session", "%s gave up on %s's session while %[2]s still trusted it", replica.Name(), s.client.Name())
 	}
+	for _, behind := range s.proxied {
+		c.onRanOut(replica, behind)
+	}
+}
+
+// trackProxied holds a session behind a proxy to the same account as any other.
+func (c *Checker) trackProxied(a *cell.Applied) {
+	for _, e := range a.Effects {
+		switch a.Command.Op.(type) {
+		case *namespace.CreateProxied:
+			if proxy := c.session(a.Command.Session); e.Kind == namespace.SessionBegan {
+				proxy.proxied = append(proxy.proxied, e.Session)
+			}
+		case *namespace.ExpireProxied:
+			if e.Kind == namespace.SessionEnded {
+				c.onExpire(e.Session)
+			}
+		}
+	}
 }
 
 func (c *Checker) onExpire(id namespace.SessionID) {
@@ -95,4 +116,7 @@ func (c *Checker) onExpire(id namespace.SessionID) {
 		c.failOnGoodClocks("session", "the cell ended %s's session while %[1]s still trusted it", s.client.Name())
 	}
 	c.beginLockDelays(id)
+	for _, behind := range c.session(id).proxied {
+		c.onExpire(behind)
+	}
 }
