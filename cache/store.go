@@ -87,7 +87,11 @@ func (s *Store) Put(principal string, q *namespace.Query, a *namespace.Answer, s
 		return
 	}
 	key, ok := q.CacheKey()
-	if !ok || s.Get(principal, q) != nil {
+	size := 384 + len(key) + len(a.Contents)
+	for _, child := range a.Children {
+		size += 128 + len(child.Name)
+	}
+	if !ok || size > s.capacity || s.Get(principal, q) != nil {
 		return
 	}
 	it := s.items[key]
@@ -98,10 +102,7 @@ func (s *Store) Put(principal string, q *namespace.Query, a *namespace.Answer, s
 		it = &item{key: key}
 		it.element, s.items[key] = s.recent.PushFront(it), it
 	}
-	size := 384 + len(key) + len(a.Contents)
-	for _, child := range a.Children {
-		size += 128 + len(child.Name)
-	}
+	s.recent.MoveToFront(it.element)
 	it.add(principal, answer{q.Kind, q.After, q.Limit, a})
 	it.size += size
 	for s.size += size; s.size > s.capacity; {

@@ -1,0 +1,128 @@
+package cache
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chubby/chubby/namespace"
+)
+
+const ann, bob namespace.SessionID = 1, 2
+
+// notices writes down what clients are told.
+type notices []string
+
+func (n *notices) Invalidate(id namespace.SessionID, key string) {
+	*n = append(*n, fmt.Sprint(id, " drops ", key))
+}
+
+func (n *notices) Flush(id namespace.SessionID) { *n = append(*n, fmt.Sprint(id, " flushes")) }
+
+func newDirectory(maxKeys int) (*Directory, *notices) {
+	told := &notices{}
+	return NewDirectory(told, maxKeys, nil), told
+}
+
+func begin(d *Directory, path string) namespace.Footprint {
+	f := namespace.FootprintOf(&namespace.SetContents{Path: path})
+	d.Begin(f)
+	return f
+}
+
+func TestWriteWaitsForEveryCacherAndNoOther(t *testing.T) {
+	d, told := newDirectory(10)
+	require.True(t, d.Record(ann, "/d/f"))
+	require.True(t, d.Record(bob, namespace.ListingKey("/d")))
+	require.True(t, d.Record(3, "/d/other"))
+
+	write := begin(d, "/d/f")
+	assert.Equal(t, notices{"1 drops /d/f", "2 drops /d/"}, *told)
+	assert.Equal(t, []namespace.SessionID{ann, bob}, d.Blockers(write))
+	assert.True(t, d.Clear(begin(d, "/elsewhere")))
+
+	// Ann acknowledges. Bob is dead, and his lease runs out.
+	d.Dropped(ann, []string{"/d/f"})
+	assert.False(t, d.Clear(write))
+	d.Forget(bob)
+	assert.True(t, d.Clear(write))
+}
+
+func TestKeyIsUncachableUntilItsLastWriteIsApplied(t *testing.T) {
+	d, told := newDirectory(10)
+	d.Record(ann, "/f")
+	first, second := begin(d, "/f"), begin(d, "/f")
+	assert.Len(t, *told, 1, "one invalidation serves both")
+	assert.False(t, d.Clear(second), "and both wait for it")
+	d.Dropped(ann, []string{"/f"})
+
+	// A reader that kept caching the file could hold a writer off for ever.
+	assert.False(t, d.Record(ann, "/f"))
+	d.End(first)
+	assert.False(t, d.Record(ann, "/f"))
+	d.End(second)
+	assert.True(t, d.Record(ann, "/f"))
+
+	d.Forget(ann)
+	assert.Empty(t, d.keys)
+	assert.Empty(t, d.sessions)
+}
+
+func TestNewMastersWritesWaitForInheritedCachers(t *testing.T) {
+	d, _ := newDirectory(10)
+	d.Inherit(ann)
+	d.Inherit(bob)
+	write := begin(d, "/f")
+	assert.True(t, d.Clear(namespace.FootprintOf(&namespace.Acquire{Path: "/f"})), "locks are never cached")
+
+	d.Heard(ann)
+	assert.Equal(t, []namespace.SessionID{bob}, d.Blockers(write))
+	assert.False(t, d.Clear(write))
+	d.Forget(bob)
+	assert.True(t, d.Clear(write))
+}
+
+func TestChangeToAnACLFileFlushesEveryone(t *testing.T) {
+	d, told := newDirectory(10)
+	d.Record(bob, "/a")
+	d.Record(ann, "/b")
+	write := begin(d, namespace.ACLDirectory+"/staff")
+	assert.Equal(t, notices{"1 flushes", "2 flushes"}, *told)
+
+	d.Forget(ann)
+	assert.False(t, d.Record(ann, "/b"), "what she may see is about to change")
+	assert.False(t, d.Clear(write))
+	d.Forget(bob)
+	assert.True(t, d.Clear(write))
+	d.End(write)
+	assert.True(t, d.Record(ann, "/b"))
+}
+
+func TestSessionWithTooManyKeysIsFlushed(t *testing.T) {
+	d, told := newDirectory(2)
+	require.True(t, d.Record(ann, "/a") && d.Record(ann, "/b"))
+	assert.False(t, d.Record(ann, "/c"))
+	assert.False(t, d.Record(ann, "/a"), "its acknowledgement would wipe this record out")
+
+	// Until she acknowledges, she may still have /a.
+	write := begin(d, "/a")
+	assert.False(t, d.Clear(write))
+	assert.Equal(t, notices{"1 flushes"}, *told)
+	d.Forget(ann)
+	assert.True(t, d.Clear(write))
+	assert.True(t, d.Record(ann, "/c"))
+}
+
+func TestSilentSessionIsOwedABoundedNumberOfNotices(t *testing.T) {
+	const keys = 10 * maxUnacknowledged
+	d, told := newDirectory(keys)
+	for i := range keys {
+		require.True(t, d.Record(ann, fmt.Sprint("/", i)))
+	}
+	for i := range keys {
+		require.False(t, d.Clear(begin(d, fmt.Sprint("/", i))))
+	}
+	assert.Equal(t, notices{"1 flushes"}, (*told)[maxUnacknowledged:])
+}
