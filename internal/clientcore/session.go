@@ -154,7 +154,9 @@ func (s *Session) onNotices(notices session.Notices) {
 		s.flushCache()
 	}
 	for _, key := range notices.Invalidate {
-		s.cache.Invalidate(key)
+		if s.cache != nil {
+			s.cache.Invalidate(key)
+		}
 	}
 	if s.opts.Proxy != nil {
 		s.opts.Proxy(notices)
