@@ -72,6 +72,9 @@ func (l Lines) draw(c draw.Canvas) error {
 	c.Max.Y = key.Y - legendRow
 	if !l.LogY {
 		p.Y.Min, p.Y.Max = min(p.Y.Min, 0), max(p.Y.Max, 0)
+		if p.Y.Min == p.Y.Max {
+			p.Y.Max = 1 // or lines of zeros would get an axis that begins at -1
+		}
 	}
 	if err := errors.Join(dress(&p.X, l.XLabel, l.LogX), dress(&p.Y, l.YLabel, l.LogY)); err != nil {
 		return err
