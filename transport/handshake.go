@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"time"
@@ -101,7 +102,10 @@ func Dial(ctx context.Context, addr string, config *tls.Config, hello Hello) (*C
 	var a answer
 	err = c.handshake(ctx, func() error {
 		c.send(&greeting{magic, version, hello})
-		if err := c.receive(&a); err != nil {
+		// In TLS 1.3, only now does a dialler hear that its certificate was refused.
+		if err := c.receive(&a); isAlert(err) {
+			return fmt.Errorf("%w: %w", ErrRefused, err)
+		} else if err != nil {
 			return err
 		}
 		if a.refusal != "" {
@@ -185,7 +189,7 @@ func (c *Conn) handshake(ctx context.Context, exchange func() error) error {
 	var err error
 	// TLS shakes hands first, so that the reader's deadlines cannot interrupt it.
 	if secure, ok := c.stream.(*tls.Conn); ok {
-		err = secure.Handshake()
+		err = c.explainTLS(secure.Handshake())
 	}
 	if err == nil {
 		err = exchange()
@@ -198,6 +202,26 @@ func (c *Conn) handshake(ctx context.Context, exchange func() error) error {
 	}
 	c.limit = MaxFrame
 	return nil
+}
+
+// explainTLS tells a handshake that was refused from one that was cut short.
+func (c *Conn) explainTLS(err error) error {
+	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
+		c.stream = c.socket // The other end would understand no alert.
+		c.send(&answer{refusal: "this cell uses TLS; name it by a cell.toml that has a certificate"})
+		return fmt.Errorf("%w: the other end does not use TLS", ErrRefused)
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	if err == nil || network && !isAlert(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrRefused, err)
+}
+
+// isAlert reports whether the other end's TLS has objected.
+func isAlert(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "remote error"
 }
 
 func (c *Conn) send(r codec.Record) {

@@ -149,7 +149,8 @@ func TestUnderTLSTheCertificateSaysWhoIsWho(t *testing.T) {
 	foreign.RootCAs = server.RootCAs
 	for _, stranger := range []*tls.Config{nil, {RootCAs: server.RootCAs}, foreign} {
 		m := meet(t, Hello{}, stranger, server)
-		require.Error(t, m.acceptErr)
+		require.ErrorIs(t, m.acceptErr, ErrRefused)
 		require.Error(t, m.dialErr)
 	}
+	require.ErrorContains(t, meet(t, Hello{}, nil, server).dialErr, "this cell uses TLS")
 }

@@ -44,7 +44,9 @@ func (s *Server) greet(raw net.Conn) {
 		conn.Close()
 		err = fmt.Errorf("%w: it claims to be this replica", transport.ErrRefused)
 	case hello.Replica != 0:
-		err = s.servePeer(conn, hello.Replica, func(p *peer) { p.advertised = hello.Addr })
+		if err = s.introduce(conn, hello.Replica); err == nil {
+			err = s.servePeer(conn, hello.Replica, func(p *peer) { p.advertised = hello.Addr })
+		}
 	default:
 		err = s.serveClient(conn, hello.Principal)
 	}

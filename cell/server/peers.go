@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,11 +88,14 @@ func (s *Server) address(p *peer) string {
 func (s *Server) dial(p *peer) {
 	addr := s.address(p)
 	hello := transport.Hello{Cell: s.label.Cell, Replica: s.label.Replica, Addr: s.label.Addr}
-	conn, welcome, err := transport.Dial(s.running, addr, s.options.TLS, hello)
+	conn, welcome, err := transport.Dial(s.running, cmp.Or(s.options.Via[addr], addr), s.options.TLS, hello)
 	if err == nil && welcome.Replica != p.id {
 		// Its votes would be counted as another's.
 		conn.Close()
 		err = fmt.Errorf("%w: %s is the address of %v", transport.ErrRefused, addr, welcome.Replica)
+	}
+	if err == nil {
+		err = s.introduce(conn, p.id)
 	}
 	if err != nil {
 		s.dialFailed(p, err)

@@ -10,6 +10,8 @@
 //	turn.go     the mutex, the timer and the disk
 //	clients.go  accepting connections, and serving clients
 //	peers.go    connections to other replicas
+//	lives.go    noticing a replica that has come back with a fresh store
+//	condemn.go  keeping an unfit replica down
 //	store.go    creating and opening a replica's directory
 //	log.go      events as log lines
 package server
@@ -42,15 +44,22 @@ type Options struct {
 	TLS *tls.Config
 	// Logger gets the replica's log. Nil discards it.
 	Logger *slog.Logger
-	// Observe and CheckpointBytes are as in [cell.Config].
+	// Via maps a replica's address to one to dial in its place, such as a tunnel's.
+	Via map[string]string
+	// Observe and CheckpointBytes are as in [cell.Config]. Observe also gets each [Synced].
 	Observe         func(event any)
 	CheckpointBytes int
 }
 
+// Synced reports that a write has reached the disk.
+type Synced struct{ Took time.Duration }
+
 // Server is one replica, with its store open.
 type Server struct {
 	options Options
+	dir     string
 	label   cell.Label
+	lives   *lives
 	log     *slog.Logger
 	store   storage.Store // the disk goroutine's, while serving
 
@@ -82,14 +91,14 @@ func Open(dir string, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newServer(store, rows, o)
+	s, err := newServer(dir, store, rows, o)
 	if err != nil {
 		return nil, closeAfter(store, fmt.Errorf("%s: %w", dir, err))
 	}
 	return s, nil
 }
 
-func newServer(store storage.Store, rows []paxos.Row, o Options) (*Server, error) {
+func newServer(dir string, store storage.Store, rows []paxos.Row, o Options) (*Server, error) {
 	label, err := cell.ReadLabel(rows)
 	if err != nil {
 		return nil, err
@@ -98,9 +107,12 @@ func newServer(store storage.Store, rows []paxos.Row, o Options) (*Server, error
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{
-		options: o, label: label, log: o.Logger.With("replica", label.Replica.String()), store: store,
+		options: o, dir: dir, label: label, log: o.Logger.With("replica", label.Replica.String()), store: store,
 		writes: make(chan paxos.Write, 1), succeeded: make(chan struct{}, 1),
 		deadline: paxos.Never, peers: map[paxos.ReplicaID]*peer{},
+	}
+	if s.lives, err = openLives(dir, label.Replica); err != nil {
+		return nil, err
 	}
 	s.replica, err = cell.Open(cell.Config{
 		ToPeer: s.toPeer, Observe: s.observe, Seed: rand.Uint64(), CheckpointBytes: o.CheckpointBytes,
@@ -147,7 +159,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 	closeErr := s.store.Close()
 	if cause := context.Cause(s.running); !errors.Is(cause, context.Canceled) {
-		return cause
+		return errors.Join(cause, condemn(s.dir, cause))
 	}
 	s.log.Info("stopped")
 	return closeErr

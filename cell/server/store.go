@@ -46,6 +46,9 @@ func ReadLabel(dir string) (cell.Label, error) {
 }
 
 func openStore(dir string) (storage.Store, []paxos.Row, error) {
+	if err := checkNotCondemned(dir); err != nil {
+		return nil, nil, err
+	}
 	// Opening to write rewrites files, and a store that is refused must stay as it was.
 	if _, err := ReadLabel(dir); err != nil {
 		return nil, nil, err

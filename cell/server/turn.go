@@ -110,6 +110,7 @@ func (s *Server) runDisk() {
 		case <-s.running.Done():
 			return
 		case w := <-s.writes:
+			began := clock.Now()
 			err := s.store.Apply(w)
 			if err == nil {
 				err = s.store.Sync()
@@ -120,7 +121,11 @@ func (s *Server) runDisk() {
 				s.stop(fmt.Errorf("a write to the disk failed: %w", err))
 				return
 			}
+			took := clock.Now().Sub(began)
 			s.replica.Written(s.begin())
+			if s.options.Observe != nil {
+				s.options.Observe(Synced{took})
+			}
 			s.end()
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/cellfile"
 	"github.com/chubby/chubby/internal/localcell"
 	"github.com/chubby/chubby/internal/survey"
@@ -23,6 +24,16 @@ func cellCommand() *cobra.Command {
 		cellInitCommand(),
 		cellCertCommand(),
 		cellStatusCommand(),
+		cellHandOverCommand(),
+		cellAddCommand(),
+		cellReplaceCommand(),
+		cellRemoveCommand(),
+		cellSessionsCommand(),
+		cellEvictCommand(),
+		cellQuotaCommand(),
+		cellVerifyCommand(),
+		cellBackupCommand(),
+		cellRestoreCommand(),
 	)
 	return cmd
 }
@@ -37,7 +48,8 @@ line starting "ready" once it has a master. It creates the cell if the directory
 holds none; otherwise the cell keeps its files and the settings it was made with.
 
 Replica N keeps its store, log and pid in DIR/rN. One that is killed stays down
-until you run 'chubby serve --dir DIR/rN'.`,
+until you run 'chubby serve --dir DIR/rN'. One that 'cell add' or 'cell replace'
+brings in is started at once.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cellUp(cmd, o) },
 	}
@@ -60,6 +72,10 @@ func cellUp(cmd *cobra.Command, o localcell.Options) error {
 		cmd.PrintErrf("%s already holds a cell, which keeps the settings it was made with\n", safe(o.Dir))
 	}
 	o.Exited = func(id string, err error) {
+		if errors.Is(err, cell.ErrRemoved) {
+			cmd.PrintErrf("%s has been removed from the cell\n", safe(id))
+			return
+		}
 		cmd.PrintErrf("%s is down (%s); to run it again: chubby serve --dir %s\n", safe(id), safeLines(err.Error()), safe(filepath.Join(o.Dir, id)))
 	}
 
@@ -74,7 +90,7 @@ func cellUp(cmd *cobra.Command, o localcell.Options) error {
 			cmd.PrintErrf("Clients need --cell %s, or the same in CHUBBY_CELL.\n", safe(cell.Path()))
 		}
 	}
-	<-ctx.Done()
+	cell.RunNewcomers(ctx)
 	return cell.Close()
 }
 
@@ -91,6 +107,8 @@ type replicaStatus struct {
 	Up      bool       `json:"up"`
 	Applied paxos.Slot `json:"applied"`
 	Role    string     `json:"role"`
+	// Ready is set once it backs a master, and so the cell can count on it.
+	Ready bool `json:"ready"`
 }
 
 func cellStatusCommand() *cobra.Command {
@@ -140,7 +158,7 @@ func describeCell(found survey.Status) cellStatus {
 		if m.ID == found.Master {
 			role = "master"
 		}
-		status.Replicas = append(status.Replicas, replicaStatus{m.ID.String(), m.Addr, up, report.Applied, role})
+		status.Replicas = append(status.Replicas, replicaStatus{m.ID.String(), m.Addr, up, report.Applied, role, report.Backing})
 	}
 	if found.HasMaster() {
 		status.Master = found.Master.String()

@@ -28,6 +28,8 @@ type connection struct {
 	cell      string
 	principal string
 	timeout   time.Duration
+	// defaultPrincipal, if set, stands in for the user's name.
+	defaultPrincipal string
 }
 
 // connectFlags adds --cell, --timeout and --principal to cmd.
@@ -49,7 +51,7 @@ func (c *connection) config() (client.Config, error) {
 	if err != nil {
 		return config, exitWith(exitUsage, err)
 	}
-	config.Principal = cmp.Or(c.principal, userName())
+	config.Principal = cmp.Or(c.principal, c.defaultPrincipal, userName())
 	if config.TLS != nil {
 		if config.Principal = certs.CommonName(config.TLS); c.principal != "" && c.principal != config.Principal {
 			return config, usageErrorf("under TLS the certificate names the principal, and this one names %q", config.Principal)

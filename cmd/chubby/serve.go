@@ -1,64 +1,133 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/cell/server"
-	"github.com/chubby/chubby/cell/storage/pebblestore"
 	"github.com/chubby/chubby/internal/celldir"
+	"github.com/chubby/chubby/internal/metrics"
 )
 
+// serveFlags are the flags of serve.
+type serveFlags struct {
+	dir, listen, http        string
+	via                      map[string]string
+	insecure, pprof, logJSON bool
+	level                    slog.Level
+}
+
 func serveCommand() *cobra.Command {
-	var (
-		dir   string
-		level slog.Level
-	)
+	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve --dir DIR",
 		Short: "Run one replica",
 		Long: `Serve runs the replica whose store is in DIR, writes its process id to DIR/pid,
-and logs to standard error. It never creates a store.
+and logs to standard error. It never creates a store. It uses TLS if DIR holds a
+certificate.
 
 On SIGINT or SIGTERM a master hands over to another replica before it stops.`,
-		Example: "  chubby serve --dir chubby-cell/r2",
+		Example: "  chubby serve --dir chubby-cell/r2 --http 127.0.0.1:9100",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
-			return serveReplica(cmd, dir, server.Options{Logger: logger})
+			if f.pprof && f.http == "" {
+				return usageErrorf("--pprof needs --http")
+			}
+			err := f.serve(cmd.Context(), f.logger(cmd))
+			switch {
+			case errors.Is(err, cell.ErrRemoved):
+				cmd.PrintErrln(err) // It is no failure, and a supervisor should leave it be.
+				return nil
+			case server.MustBeReplaced(err):
+				return fmt.Errorf("%w; it must not vote again, so replace it: chubby cell replace %s", err, replicaIn(f.dir))
+			}
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&dir, "dir", "", "the replica's `directory`")
-	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
+	flags := cmd.Flags()
+	flags.StringVar(&f.dir, "dir", "", "the replica's `directory`")
+	flags.StringVar(&f.listen, "listen", "", "the `host:port` to listen at (default the replica's address in the cell)")
+	flags.StringToStringVar(&f.via, "via", nil, "reach a replica through a tunnel, as `ADDRESS=TUNNEL`; may be repeated")
+	flags.BoolVar(&f.insecure, "insecure", false, "allow listening beyond loopback without TLS")
+	flags.StringVar(&f.http, "http", "", "serve /metrics and /healthz at this `host:port`")
+	flags.BoolVar(&f.pprof, "pprof", false, "serve /debug/pprof/ there too")
+	flags.TextVar(&f.level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
+	flags.BoolVar(&f.logJSON, "log-json", false, "log a JSON object a line")
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
 }
 
-func serveReplica(cmd *cobra.Command, dir string, options server.Options) (err error) {
-	if options.TLS, err = celldir.ReplicaTLS(dir); err != nil {
+// replicaIn names the replica of a directory whose store cannot be asked.
+func replicaIn(dir string) string {
+	if id, err := parseReplica(filepath.Base(dir)); err == nil {
+		return id.String()
+	}
+	return "REPLICA"
+}
+
+func (f serveFlags) logger(cmd *cobra.Command) *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.level}
+	if f.logJSON {
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+	}
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+}
+
+func (f serveFlags) serve(ctx context.Context, logger *slog.Logger) error {
+	secure, err := celldir.ReplicaTLS(f.dir)
+	if err != nil {
 		return err
 	}
-	s, err := server.Open(dir, options)
-	if errors.Is(err, pebblestore.ErrNotFound) {
-		return fmt.Errorf("%w; a replica that has lost its store must be replaced, and 'chubby cell up' makes a new cell", err)
-	} else if err != nil {
+	options, counts := server.Options{TLS: secure, Logger: logger, Via: f.via}, metrics.New()
+	if f.http != "" {
+		options.Observe = counts.Observe
+	}
+	s, err := server.Open(f.dir, options)
+	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", s.Label().Addr)
+	if f.http != "" {
+		listener, err := f.listenAt(f.http, f.pprof, "profile the replica")
+		if err != nil {
+			return errors.Join(err, s.Close())
+		}
+		web := &http.Server{Handler: counts.Handler(s.Label().Replica, s.Stats, f.pprof), ReadTimeout: time.Minute}
+		defer web.Close()
+		logger.Info("serving HTTP", "addr", listener.Addr().String())
+		go func() { _ = web.Serve(listener) }() // It ends only by Close.
+	}
+	listener, err := f.listenAt(cmp.Or(f.listen, s.Label().Addr), secure == nil, "act as the administrator, or as a replica")
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}
 	// Only now, so that a second process cannot overwrite the first one's.
-	pid := filepath.Join(dir, "pid")
+	pid := filepath.Join(f.dir, "pid")
 	if err := os.WriteFile(pid, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
 		return errors.Join(err, listener.Close(), s.Close())
 	}
 	defer os.Remove(pid)
-	return s.Serve(cmd.Context(), listener)
+	return s.Serve(ctx, listener)
+}
+
+// listenAt keeps what is unguarded on loopback, unless --insecure was given.
+func (f serveFlags) listenAt(addr string, unguarded bool, harm string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", addr)
+	if err != nil {
+		return nil, exitWith(exitUsage, err)
+	}
+	if unguarded && !resolved.IP.IsLoopback() && !f.insecure {
+		return nil, usageErrorf("%s is beyond loopback and has no TLS, so anyone who reaches it could %s; to accept that, pass --insecure", addr, harm)
+	}
+	return net.ListenTCP("tcp", resolved)
 }

@@ -43,7 +43,9 @@ var cellName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 type Settings struct {
 	Name string
 	// Addrs holds host:port for r1, r2 and so on.
-	Addrs                            []string
+	Addrs []string
+	// Port is the first port of a cell on this machine, and otherwise zero.
+	Port                             int
 	TLS                              bool
 	MasterLease, SessionLease, Grace time.Duration
 }
@@ -59,7 +61,7 @@ func Create(dir string, s Settings, state []paxos.Row) (f cellfile.File, err err
 	if err := cmp.Or(checkIdentity(identity), checkAddrs(s.Addrs)); err != nil {
 		return f, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
-	f.ID = identity.CellID
+	f.ID, f.Port = identity.CellID, s.Port
 	names := []string{cellfile.Name}
 	var members []paxos.Member
 	for i, addr := range s.Addrs {

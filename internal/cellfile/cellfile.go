@@ -39,6 +39,7 @@ var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,250}$`)
 // File is the contents of a cell.toml.
 type File struct {
 	ID       string       `toml:"id" comment:"Clients refuse any other cell found at these addresses."`
+	Port     int          `toml:"port,omitempty" comment:"The first of the twenty loopback ports that this cell may use."`
 	TLS      *certs.Files `toml:"tls,omitempty" comment:"The certificate names the principal. Paths are relative to this file."`
 	Replicas []Replica    `toml:"replica"`
 

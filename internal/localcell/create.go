@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,7 +59,8 @@ func Create(dir string, o Options, state []paxos.Row) (cellfile.File, error) {
 		}
 	}
 	return celldir.Create(dir, celldir.Settings{
-		Name: o.Name, Addrs: addrs, TLS: o.TLS, MasterLease: o.MasterLease, SessionLease: o.SessionLease, Grace: o.Grace,
+		Name: o.Name, Addrs: addrs, Port: int(netip.MustParseAddrPort(addrs[0]).Port()), TLS: o.TLS,
+		MasterLease: o.MasterLease, SessionLease: o.SessionLease, Grace: o.Grace,
 	}, state)
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/cell/server"
 	"github.com/chubby/chubby/client"
 	"github.com/chubby/chubby/internal/cellfile"
@@ -100,16 +101,20 @@ func start(ctx context.Context, o Options, launch func(dir string) (*replica, er
 		}
 	}
 	for _, r := range c.File.Replicas {
-		if err := c.Restart(r.ID); err != nil {
-			c.mu.Lock()
-			c.exited(r.ID, err)
-			c.mu.Unlock()
-		}
+		c.launchOrReport(r.ID)
 	}
 	if _, err := survey.Await(ctx, c.Config(), c.ready); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Cell) launchOrReport(id string) {
+	if err := c.Restart(id); err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.exited(id, err)
+	}
 }
 
 // ready reports whether there is a master, and every running replica answers.
@@ -207,7 +212,7 @@ func (c *Cell) end(id string, s os.Signal) error {
 	}
 	r.signal(s)
 	defer time.AfterFunc(stopPatience, func() { r.signal(syscall.SIGKILL) }).Stop()
-	if <-r.done; r.err != nil {
+	if <-r.done; r.err != nil && !errors.Is(r.err, cell.ErrRemoved) {
 		return fmt.Errorf("%s: %w", id, r.err)
 	}
 	return nil

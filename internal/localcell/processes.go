@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/chubby/chubby/cell"
 )
 
 // Start runs the cell in o.Dir with one process a replica, and returns once it
@@ -40,8 +42,11 @@ func launchProcess(o Options, dir string) (*replica, error) {
 		signal: func(s os.Signal) { _ = cmd.Process.Signal(s) }, // It may have exited already.
 		wait: func() error {
 			err := cmd.Wait()
-			if cmd.ProcessState.ExitCode() > 0 {
+			switch code := cmd.ProcessState.ExitCode(); {
+			case code > 0:
 				return fmt.Errorf("%w: %s", err, lastLine(log.Name()))
+			case code == 0 && lastLine(log.Name()) == cell.ErrRemoved.Error():
+				return cell.ErrRemoved
 			}
 			return err
 		},

@@ -82,7 +82,7 @@ func take(ctx context.Context, config client.Config, enough func(Status) bool) (
 	askOnce := func(addr string) {
 		if !asked[addr] {
 			asked[addr] = true
-			go func() { reports <- ask(ctx, config, addr) }()
+			go func() { reports <- Ask(ctx, config, addr) }()
 		}
 	}
 	for _, addr := range config.Addrs {
@@ -109,7 +109,8 @@ func take(ctx context.Context, config client.Config, enough func(Status) bool) (
 	return s
 }
 
-func ask(ctx context.Context, config client.Config, addr string) Report {
+// Ask asks the one replica at addr.
+func Ask(ctx context.Context, config client.Config, addr string) Report {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	hello := transport.Hello{Cell: wire.Identity{CellID: config.CellID}, Principal: config.Principal}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chubby/chubby/internal/admin"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+)
+
+// sessionLine is a line of cell sessions --json.
+type sessionLine struct {
+	ID        namespace.SessionID `json:"id"`
+	Principal string              `json:"principal"`
+	Caching   bool                `json:"caching"`
+	LeaseLeft float64             `json:"lease_seconds"`
+	Locks     []sessionLock       `json:"locks"`
+	MoreLocks bool                `json:"more_locks,omitempty"`
+}
+
+type sessionLock struct {
+	Path    string `json:"path"`
+	Shared  bool   `json:"shared"`
+	Waiting bool   `json:"waiting"`
+}
+
+func describeSession(s wire.SessionInfo) sessionLine {
+	line := sessionLine{s.ID, s.Principal, s.Caching, s.Remaining.Round(100 * time.Millisecond).Seconds(), []sessionLock{}, s.MoreClaims}
+	for _, c := range s.Claims {
+		line.Locks = append(line.Locks, sessionLock{cellRoot + c.Path, c.Mode == namespace.Shared, c.Waiting})
+	}
+	return line
+}
+
+func (s sessionLine) row() string {
+	var locks []string
+	for _, l := range s.Locks {
+		verb, how := map[bool]string{false: "holds ", true: "waits for "}, map[bool]string{true: " (shared)"}
+		locks = append(locks, verb[l.Waiting]+safe(l.Path)+how[l.Shared])
+	}
+	if s.MoreLocks {
+		locks = append(locks, "and more")
+	}
+	return fmt.Sprintf("%d\t%s\t%.1fs\t%t\t%s", s.ID, safe(s.Principal), s.LeaseLeft, s.Caching, strings.Join(locks, ", "))
+}
+
+func cellSessionsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sessions",
+		Short: "List the sessions, and the locks that each holds or waits for",
+		Args:  cobra.NoArgs,
+	}
+	connection, asJSON := adminFlags(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return connection.withAdmin(func(ctx context.Context, a *admin.Admin) error {
+			if *asJSON {
+				return a.Sessions(ctx, func(s wire.SessionInfo) error { return printJSON(cmd, describeSession(s)) })
+			}
+			table := newTable(cmd, "SESSION\tPRINCIPAL\tLEASE\tCACHING\tLOCKS")
+			err := a.Sessions(ctx, func(s wire.SessionInfo) error {
+				_, err := fmt.Fprintln(table, describeSession(s).row())
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return table.Flush()
+		})
+	}
+	return cmd
+}
+
+func cellEvictCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "evict SESSION",
+		Short: "End a session, and so free its locks",
+		Long: `Evict stops renewing a session, tells its client, and waits for the lease to run
+out: a client that is out of reach trusts its locks until then. Each lock is free
+once its lock-delay has passed too.`,
+		Args: cobra.ExactArgs(1),
+	}
+	connection := adminFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id, err := strconv.ParseUint(args[0], 10, 64)
+		if err != nil || id == 0 {
+			return usageErrorf("a session is a number from 'chubby cell sessions', not %q", args[0])
+		}
+		return connection.withAdmin(func(ctx context.Context, a *admin.Admin) error {
+			return a.Evict(ctx, namespace.SessionID(id), func(s wire.SessionInfo) {
+				cmd.PrintErrf("Session %d of %s ends with its lease, in %.1fs.\n", s.ID, safe(s.Principal), s.Remaining.Seconds())
+			})
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,46 @@
+package admin
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+)
+
+// Sessions visits every session, in order of id.
+func (a *Admin) Sessions(ctx context.Context, visit func(wire.SessionInfo) error) error {
+	for after := namespace.SessionID(0); ; {
+		page, err := ask[*wire.SessionList](ctx, a, &wire.ListSessions{After: after})
+		if err != nil || len(page.Sessions) == 0 {
+			return err
+		}
+		for _, s := range page.Sessions {
+			if err := visit(s); err != nil {
+				return err
+			}
+			after = s.ID
+		}
+	}
+}
+
+// Evict ends a session, which takes what is left of its lease. It first shows
+// the session to found.
+func (a *Admin) Evict(ctx context.Context, id namespace.SessionID, found func(wire.SessionInfo)) error {
+	page, err := ask[*wire.SessionList](ctx, a, &wire.ListSessions{After: id - 1})
+	if err != nil {
+		return err
+	}
+	if len(page.Sessions) == 0 || page.Sessions[0].ID != id {
+		return namespace.ErrNotFound.Because("there is no session %d", id).Err()
+	}
+	found(page.Sessions[0])
+
+	patient := *a
+	patient.Patience += namespace.MaxLease
+	_, err = ask[*wire.Done](ctx, &patient, &wire.Evict{Target: id})
+	if errors.Is(err, namespace.ErrNotFound) {
+		return nil // The request was repeated, and the first had done the work.
+	}
+	return err
+}
