@@ -120,6 +120,12 @@ func (r *Replica) observe(event paxos.Event) {
 	case paxos.Elected:
 		r.master = newMaster(r, e.Epoch)
 		r.announce()
+	case paxos.MembersChanged:
+		// A busy client never pings, and could outlive every address that it knows.
+		if r.master != nil {
+			located := r.located(0)
+			r.conns.Scan(func(_ uint64, conn *Conn) bool { conn.Send(located); return true })
+		}
 	case paxos.CheckpointReceived:
 		r.counts.Fetched, r.counts.Fetching = e.Rows, e.Total
 	case paxos.SteppedDown:
