@@ -21,6 +21,7 @@ func simCommand() *cobra.Command {
 		simListCommand(),
 		simShowCommand(),
 		simRunCommand(),
+		simUICommand(),
 		simRulesCommand(),
 		simFuzzCommand(),
 		simSweepCommand(),

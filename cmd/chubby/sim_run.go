@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chubby/chubby/internal/history"
+	"github.com/chubby/chubby/internal/viewer"
 	"github.com/chubby/chubby/sim"
 )
 
@@ -21,6 +22,8 @@ type export struct {
 }
 
 var exports = []export{
+	{"html", "write a page that replays the run to `FILE`", func(w io.Writer, r sim.Result) error { return viewer.WriteReplay(w, r.Trace) }},
+	{"jsonl", "write the trace to `FILE`, as JSON Lines", func(w io.Writer, r sim.Result) error { return r.Trace.WriteLines(w) }},
 	{"history", "write the calls on files to `FILE`, for 'chubby history check'", func(w io.Writer, r sim.Result) error { return history.Save(w, r.History) }},
 }
 
@@ -32,7 +35,7 @@ func simRunCommand() *cobra.Command {
 
 The same scenario and seed always give the same run. The exit code is 1 if a
 checker finds a violation or an expectation is not met.`,
-		Example: "  chubby sim run failover\n  chubby sim run mine.sim --seed 7 --break restart-wait",
+		Example: "  chubby sim run failover --html failover.html\n  chubby sim run mine.sim --seed 7 --break restart-wait",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeScenario,
 	}
 	seed := cmd.Flags().Uint64("seed", 1, "use this seed in place of the scenario's")

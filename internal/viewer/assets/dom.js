@@ -1,0 +1,88 @@
+// Making elements. Text only ever becomes a text node, so nothing in a trace is read as markup.
+
+/** @typedef {Record<string, string | number | undefined>} Attributes */
+/** @typedef {Node | string | undefined | false} Child */
+
+export const FONT = "Inter, system-ui, 'Segoe UI', Helvetica, Arial, sans-serif";
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined) element.setAttribute(name, typeof value === "number" ? String(Math.round(value * 100) / 100) : value);
+  }
+  for (const child of children) {
+    // XML cannot hold control characters, so an exported picture would not open.
+    if (child) element.append(typeof child === "string" ? child.replace(/[^\P{Cc}\n\t]|[\ufffe\uffff]/gu, "\ufffd") : child);
+  }
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+/**
+ * @template {keyof SVGElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
+export const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/**
+ * Makes a line of SVG text whose middle is at y.
+ * @type {(x: number, y: number, words: string, size: number, attributes?: Attributes) => SVGTextElement}
+ */
+export const text = (x, y, words, size, attributes = {}) => svg("text", { x, y: y + size * 0.35, "font-size": size, ...attributes }, words);
+
+/** @type {(label: string, action: (event: MouseEvent) => void, attributes?: Attributes) => HTMLButtonElement} */
+export function button(label, action, attributes = {}) {
+  const made = html("button", { type: "button", ...attributes }, label);
+  made.addEventListener("click", action);
+  return made;
+}
+
+/**
+ * Finds an element of page.html.
+ * @template {Element} E
+ * @param {string} id
+ * @param {new () => E} type
+ */
+export function find(id, type) {
+  const element = document.getElementById(id);
+  if (!(element instanceof type)) throw new Error(`the page has no ${type.name} #${id}`);
+  return element;
+}
+
+/** @param {string} id */
+export const part = (id) => find(id, HTMLElement);
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
+ruler.font = `600 16px ${FONT}`;
+
+/** @type {(words: string, size: number) => number} */
+export const widthOf = (words, size) => (ruler.measureText(words).width * size) / 16;
+
+/** @type {(words: string, size: number, room: number) => string} */
+export function shorten(words, size, room) {
+  const letters = [...words].slice(0, 300);
+  if (letters.length < 300 && widthOf(words, size) <= room) return words;
+  while (letters.length > 0 && widthOf(`${letters.join("")}…`, size) > room) letters.pop();
+  return `${letters.join("")}…`;
+}
+
+/** @type {(name: string, type: string, contents: string) => void} */
+export function download(name, type, contents) {
+  const href = URL.createObjectURL(new Blob([contents], { type }));
+  html("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,0 +1,80 @@
+// Draws the story's numbers along the top of a lane, each with a caption if there is room.
+
+/** @import { Box, Frame } from "#frame.js" */
+/** @import { Layers } from "#draw-picture.js" */
+/** @import { Happening, Mark } from "#types.js" */
+import { svg, text, widthOf } from "#dom.js";
+import { sentence } from "#explain.js";
+import { INK, MUTED, RED } from "#styles.js";
+import { count, search } from "#util.js";
+
+/** How far a mark may stand from its moment, in marks, before it joins the one before. */
+const FURTHEST = 5;
+
+/**
+ * Each kind of mark has a shape as well as a colour.
+ * @param {Happening} e
+ */
+export function markKind(e) {
+  if (["violation", "excused"].includes(e.kind) || (e.kind === "store" && e.what !== "ok")) return "alarm";
+  return e.kind === "fault" ? "fault" : "plain";
+}
+
+/** @type {(x: number, y: number, radius: number, mark: Mark, label?: string) => SVGGElement} */
+export function badge(x, y, radius, { event, number }, label = String(number)) {
+  const kind = markKind(event);
+  const r = radius * 1.25;
+  const shape = {
+    plain: () => svg("circle", { cx: x, cy: y, r: radius, fill: "#fff", stroke: INK, "stroke-width": 1.5 }),
+    fault: () => svg("rect", { x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius, rx: 2, fill: INK }),
+    alarm: () => svg("path", { d: `M${x - r} ${y}l${r} ${-r}l${r} ${r}l${-r} ${r}z`, fill: RED }),
+  }[kind]();
+  const size = radius * Math.min(1.25, 2.9 / Math.max(label.length, 2.5));
+  return svg("g", {}, shape, text(x, y, label, label.length === 1 ? radius * 1.3 : size, { "text-anchor": "middle", "font-weight": 700, fill: kind === "plain" ? INK : "#fff" }));
+}
+
+/** @typedef {{mark: Mark, moment: number, x: number, more: number}} Placed */
+
+/** @type {(frame: Frame, marks: Mark[], size: number) => Placed[]} */
+function place(frame, marks, size) {
+  /** @type {Placed[]} */
+  const placed = [];
+  for (let i = search(marks, (m) => m.event.at >= frame.view.from); i < marks.length && frame.shows(marks[i].event.at); i++) {
+    const [mark, moment, last] = [marks[i], frame.x(marks[i].event.at), placed.at(-1)];
+    const x = Math.max(moment, last ? last.x + size : frame.left + size / 2);
+    if (!last || x - moment <= FURTHEST * size) placed.push({ mark, moment, x, more: 0 });
+    else Object.assign(last, { more: last.more + 1 }, outranks(frame, mark, last.mark) && { mark, moment });
+  }
+  for (let i = placed.length - 1, edge = frame.right - size / 2; i >= 0 && placed[i].x > edge; i--, edge -= size) placed[i].x = edge;
+  return placed;
+}
+
+/** @type {(frame: Frame, mark: Mark, other: Mark) => boolean} */
+function outranks({ view }, mark, other) {
+  return mark.event === view.selected || (other.event !== view.selected && markKind(mark.event) === "alarm");
+}
+
+/** @type {(frame: Frame, box: Box, layers: Layers) => void} */
+export function drawMarks(frame, box, layers) {
+  const radius = Math.min(frame.unit * 0.42, 13);
+  const y = box.rowsTop - frame.unit / 2 - 1;
+  let taken = frame.left;
+  place(frame, box.lane.marks, 2 * radius + 3).forEach(({ mark, moment, x, more }, i, all) => {
+    const { event, caption } = mark;
+    const title = sentence(event) + (more ? `, and ${count(more, "more event")}: zoom in to see them` : "");
+    const g = svg("g", { "data-event": event.index, "data-style": "mark" }, svg("title", {}, title),
+      svg("path", { d: `M${x} ${y + radius}L${moment} ${box.rowsTop + 3}`, stroke: MUTED, "stroke-width": 1.25 }),
+      event === frame.view.selected && svg("circle", { cx: x, cy: y, r: radius + 5, fill: "#ffd84d", stroke: INK }),
+      badge(x, y, radius, mark, more ? `+${more + 1}` : undefined));
+    layers.marks.append(g);
+
+    const gap = radius + (event === frame.view.selected || markKind(event) === "alarm" ? 8 : 4);
+    const width = more || !caption ? Infinity : widthOf(caption, frame.font);
+    const next = all[i + 1] ? all[i + 1].x - radius - 5 : frame.right;
+    const left = x + gap + width <= next ? x + gap : x - gap - width >= taken ? x - gap - width : undefined;
+    taken = Math.max(x + radius, left === undefined ? 0 : left + width) + 6;
+    if (left === undefined) return;
+    g.prepend(svg("rect", { x: left - 1, y: y - radius * 0.8, width: width + 2, height: radius * 1.6, rx: 4, fill: "#fff", "fill-opacity": 0.8 }));
+    g.append(text(left, y, caption, frame.font, { "font-weight": 600, fill: markKind(event) === "alarm" ? RED : INK }));
+  });
+}

@@ -1,0 +1,40 @@
+// Bars for what has been done to a machine.
+
+/** @import { Sheet } from "#sheet.js" */
+/** @import { Bar, Happening } from "#types.js" */
+import { end, isCrash } from "#sheet.js";
+
+/** Which faults each event ends. */
+const cures = new Map([
+  ["restart", ["crashed"]], ["resume", ["paused"]], ["heal", ["isolate", "cut"]], ["settle", ["isolate", "cut", "disk", "clock"]],
+  ["cut", ["cut"]], ["disk", ["disk"]], ["clock", ["clock"]],
+]);
+
+/**
+ * @param {Sheet} sheet
+ * @param {{name: string, role: string}} node
+ * @param {Happening[]} faults The node's own, and the whole network's.
+ */
+export function addFaults(sheet, { name, role }, faults) {
+  /** @type {Map<string, Bar>} */
+  const open = new Map();
+  const unreachable = new Set();
+  for (const event of faults) {
+    const { what = "", text = "" } = event;
+    for (const cured of isCrash(event) ? ["paused"] : (cures.get(what) ?? [])) {
+      end(open.get(cured), event.at);
+      open.delete(cured);
+    }
+    /** @type {(key: string, style: Bar["style"], labels: string[]) => void} */
+    const begin = (key, style, labels) => {
+      // A crashed replica grants nothing, so that row is free.
+      if (!open.has(key)) open.set(key, sheet.add(name, key === "crashed" && role === "replica" ? "grant" : "fault", { style, labels, event }));
+    };
+    if (isCrash(event)) begin("crashed", "crashed", what === "stop" ? [text, "stopped"] : ["crashed"]);
+    else if (what === "pause") begin("paused", "paused", ["paused, though its clock runs on", "paused"]);
+    else if (what === "isolate") begin(what, "fault", ["cut off from everyone", "cut off"]);
+    else if (what === "cut") begin(what, "fault", [`cannot reach ${[...unreachable.add(event.peer)].join(", ")}`, "cut"]);
+    else if (what === "clock" || (what === "disk" && !text.endsWith(" ok"))) begin(what, "fault", [text, what]);
+    else if (what === "heal" || what === "settle") unreachable.clear();
+  }
+}

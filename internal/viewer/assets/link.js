@@ -1,0 +1,44 @@
+// Keeps the view in the address, so that a link names a moment: #t=2.103&event=412&from=1.09&to=2.12
+
+/** @import { Viewer } from "#viewer.js" */
+import { clamp, SECOND } from "#util.js";
+
+const switches = /** @type {const} */ ([["folded", true], ["messages", true], ["heartbeats", false]]);
+
+/** @param {Viewer} viewer */
+export function linkTo({ view }) {
+  const seconds = (/** @type {number} */ time) => String(Number((time / SECOND).toFixed(9)));
+  const fields = new URLSearchParams({ t: seconds(view.cursor), from: seconds(view.from), to: seconds(view.to) });
+  if (view.selected) fields.set("event", String(view.selected.index));
+  for (const [name, usual] of switches) if (view[name] !== usual) fields.set(name, usual ? "off" : "on");
+  return `#${fields}`;
+}
+
+/**
+ * Shows what a link names. Whatever is missing from it, or makes no sense, stays as it is.
+ * @param {Viewer} viewer
+ * @param {string} link
+ */
+export function follow(viewer, link) {
+  const fields = new URLSearchParams(link.slice(1));
+  const number = (/** @type {string} */ name) => parseFloat(fields.get(name) ?? "");
+  const time = (/** @type {string} */ name) => clamp(Math.round(number(name) * SECOND), 0, viewer.axis.end);
+  for (const [name] of switches) if (fields.has(name)) viewer.change({ [name]: fields.get(name) === "on" });
+  if (time("from") < time("to")) viewer.change({ from: time("from"), to: time("to") });
+  const event = viewer.model.events[number("event")];
+  if (!event && Number.isNaN(time("t"))) return;
+  const { from, to } = viewer.view;
+  viewer.select(event, Number.isNaN(time("t")) ? event.at : time("t"));
+  if (fields.has("from")) viewer.change({ from, to });
+}
+
+/** @param {Viewer} viewer */
+export function keepLink(viewer) {
+  follow(viewer, location.hash);
+  addEventListener("hashchange", () => follow(viewer, location.hash));
+  let timer = 0;
+  viewer.addEventListener("drawn", () => {
+    clearTimeout(timer); // browsers limit how often the address may change
+    timer = window.setTimeout(() => history.replaceState(null, "", linkTo(viewer)), 200);
+  });
+}

@@ -1,0 +1,100 @@
+// Turns a trace into lanes. Nothing here depends on the window, or on what is in view.
+
+/** @import { Bar, Happening, Lane, Trace } from "#types.js" */
+import { addCalls, addFence, addHeldWrites, addSessions } from "#lanes-clients.js";
+import { addFaults } from "#lanes-faults.js";
+import { addLock } from "#lanes-locks.js";
+import { addGrants, addLeases, addService, CELL } from "#lanes-replicas.js";
+import { Sheet } from "#sheet.js";
+import { Slots } from "#slots.js";
+import { tell } from "#story.js";
+import { baseName, listAt } from "#util.js";
+
+const lockKinds = new Set(["holds", "loses", "lock-delay", "believes", "lets-go"]);
+const upkeep = new Set(["heartbeat", "grant", "keepalive", "keepalivereply", "locate", "located", "digest"]);
+
+export const isMessage = (/** @type {Happening} */ e) => e.kind === "message" || e.kind === "lost";
+
+/** Reports whether an event is one of those that go on when nothing is happening. */
+export function isHeartbeat(/** @type {Happening} */ e) {
+  if (isMessage(e)) return upkeep.has(e.what ?? "") && !e.text;
+  return e.kind === "grant" || e.kind === "lease" || (e.kind === "session" && !e.story);
+}
+
+/**
+ * @param {Happening[]} events
+ * @param {(e: Happening) => string | undefined} keyOf
+ */
+function group(events, keyOf) {
+  /** @type {Map<string | undefined, Happening[]>} */
+  const groups = new Map();
+  for (const event of events) listAt(groups, keyOf(event)).push(event);
+  return groups;
+}
+
+export class Model {
+  /** @param {Trace} trace */
+  constructor(trace) {
+    const sheet = new Sheet(trace);
+    this.trace = trace;
+    /** The recorded events, in order of time. */
+    this.recorded = sheet.events.slice();
+    /** Those, and the inferred ones, by index. */
+    this.events = sheet.events;
+    this.story = tell(this.recorded, trace);
+    this.violation = this.recorded.find((e) => e.kind === "violation");
+    this.messages = this.recorded.filter((e) => isMessage(e) && !isHeartbeat(e));
+    this.heartbeats = this.recorded.filter((e) => isMessage(e) && isHeartbeat(e));
+    this.stores = this.recorded.filter((e) => e.kind === "store");
+
+    const local = this.recorded.filter((e) => !isMessage(e));
+    const leases = addMachines(sheet, local);
+    const locks = addLocks(sheet, local);
+    /** The replicas that have held the lease, in order. */
+    this.masters = [...new Set(leases.map((lease) => lease.master))];
+    this.slots = new Slots(local);
+
+    const rank = (/** @type {{role: string}} */ { role }) => (role === "replica" ? 0 : role === "resource" ? 2 : 1);
+    /** @type {Lane[]} */
+    this.lanes = [
+      { name: CELL, title: "cell", role: "cell" },
+      ...trace.nodes.toSorted((a, b) => rank(a) - rank(b)).map((node) => ({ ...node, title: node.name })),
+      ...locks.map((path) => ({ name: path, title: baseName(path), role: "lock" })),
+    ].map((lane) => ({ ...lane, rows: sheet.rows(lane.name), marks: [] }));
+    const byName = new Map(this.lanes.map((lane) => [lane.name, lane]));
+    for (const mark of this.story) {
+      const { kind, path, node } = mark.event;
+      (byName.get((lockKinds.has(kind) ? path : node) ?? CELL) ?? this.lanes[0]).marks.push(mark);
+    }
+  }
+}
+
+/** @type {(sheet: Sheet, events: Happening[]) => Bar[]} */
+function addMachines(sheet, events) {
+  const own = group(events, (e) => (e.kind === "ran-out" ? e.peer : e.node));
+  const faults = group(events.filter((e) => e.kind === "fault"), (e) => e.node);
+  const leases = sheet.trace.nodes.flatMap((node) => {
+    const { name, role } = node;
+    const its = own.get(name) ?? [];
+    addFaults(sheet, node, [...(faults.get(name) ?? []), ...(faults.get(undefined) ?? [])].sort((a, b) => a.index - b.index));
+    if (role === "replica") {
+      addGrants(sheet, name, its);
+      addHeldWrites(sheet, its);
+      return addLeases(sheet, name, its);
+    }
+    addCalls(sheet, name, its);
+    (role === "resource" ? addFence : addSessions)(sheet, name, its);
+    return [];
+  });
+  addService(sheet, leases.sort((a, b) => a.from - b.from));
+  return leases;
+}
+
+/** @type {(sheet: Sheet, events: Happening[]) => string[]} */
+function addLocks(sheet, events) {
+  const changes = group(events.filter((e) => e.kind === "session" && e.story), (e) => e.node);
+  return [...group(events.filter((e) => lockKinds.has(e.kind)), (e) => e.path)].map(([path = "", its]) => {
+    addLock(sheet, path, its, changes);
+    return path;
+  });
+}

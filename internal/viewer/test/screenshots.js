@@ -1,0 +1,17 @@
+// Takes the pictures in docs/img: node test/screenshots.js DIRECTORY
+
+import { join } from "node:path";
+import { launch, replay, withPage } from "./harness.js";
+
+const runs = {
+  "failover": ["failover"],
+  "zombie-fenced": ["zombie-fenced"],
+  "blocked-write": ["blocked-write"],
+  "broken-lease": ["rule-restart-wait", "--break", "restart-wait"],
+};
+
+const browser = await launch();
+for (const [name, args] of Object.entries(runs)) {
+  await withPage(browser, replay(...args), (page) => page.screenshot({ path: join(process.argv[2], `${name}.png`) }));
+}
+await browser.close();
