@@ -31,7 +31,7 @@ func launchProcess(o Options, dir string) (*replica, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(o.Binary, "serve", "--dir", dir)
+	cmd := exec.Command(o.Binary, append([]string{"serve", "--dir", dir}, o.ServeFlags...)...)
 	cmd.Stderr = log
 	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {
