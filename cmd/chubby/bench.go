@@ -43,7 +43,8 @@ CHUBBY_CELL is ignored. It exits with 1 if any call fails.`,
 // benchmark holds the flags that all benchmarks have.
 type benchmark struct {
 	*connection
-	local localcell.Options
+	local     localcell.Options
+	peerDelay time.Duration
 
 	repeats         int
 	json, benchstat *bool
@@ -51,7 +52,7 @@ type benchmark struct {
 }
 
 // temporaryCellFlags have no meaning beside --cell.
-var temporaryCellFlags = []string{"replicas", "master-lease", "tls", "port"}
+var temporaryCellFlags = []string{"replicas", "master-lease", "tls", "peer-delay", "port"}
 
 func benchFlags(cmd *cobra.Command) *benchmark {
 	cmd.Args = cobra.NoArgs
@@ -62,6 +63,7 @@ func benchFlags(cmd *cobra.Command) *benchmark {
 	flags.IntVar(&b.local.Port, "port", 0, "the temporary cell's first port (default any that is free)")
 	flags.DurationVar(&b.local.MasterLease, "master-lease", paxos.DefaultLease, "the temporary cell's master lease")
 	flags.BoolVar(&b.local.TLS, "tls", false, "secure the temporary cell with TLS")
+	flags.DurationVar(&b.peerDelay, "peer-delay", 0, "delay messages between the temporary cell's replicas by this much, each way")
 	flags.IntVar(&b.repeats, "repeats", 1, "how many runs to take the median of")
 	b.benchstat = flags.Bool("benchstat", false, "print each run in the format that benchstat reads")
 	flags.StringVar(&b.plot, "plot", "", "also draw the result in an SVG `FILE`")
@@ -105,17 +107,18 @@ func (b *benchmark) run(refused error, cases func(context.Context, *load.Cell) (
 
 func (b *benchmark) check() error {
 	if b.cell != "" && slices.ContainsFunc(temporaryCellFlags, b.cmd.Flags().Changed) {
-		return usageErrorf("--replicas, --port, --master-lease and --tls describe a temporary cell, and cannot go with --cell")
+		return usageErrorf("--replicas, --port, --master-lease, --tls and --peer-delay describe a temporary cell, and cannot go with --cell")
 	}
 	if b.local.Replicas == 0 || b.local.MasterLease <= 0 { // To package localcell, zero would mean the default.
 		return usageErrorf("--replicas and --master-lease must be more than zero")
 	}
-	return inRange("repeats", b.repeats, 1, 1000)
+	// An election takes a few round trips, which must fit within a lease.
+	return errors.Join(inRange("repeats", b.repeats, 1, 1000), inRange("peer-delay", b.peerDelay, 0, b.local.MasterLease/10))
 }
 
 func (b *benchmark) start(ctx context.Context) (*load.Cell, error) {
 	if b.cell == "" {
-		cell, err := load.StartCell(ctx, b.local)
+		cell, err := load.StartCell(ctx, b.local, b.peerDelay)
 		if errors.Is(err, localcell.ErrSettings) {
 			err = exitWith(exitUsage, err)
 		}

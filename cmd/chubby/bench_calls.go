@@ -95,7 +95,7 @@ bytes, from another process. Only the mode "cached" uses the client's cache.
 With --json, the first mode's figures are at the top, and all are in "results".`,
 		Example: `  chubby bench read
   chubby bench read --mode lease,floor --callers 1,64,256 --repeats 3
-  chubby bench read --callers 1 --plot read.svg`,
+  chubby bench read --callers 1 --peer-delay 5ms --plot delay.svg`,
 	}
 	b := fileBenchFlags(cmd)
 	names := cmd.Flags().StringSlice("mode", []string{"lease", "quorum", "log", load.FloorName}, "any of lease, quorum, log, cached and floor")

@@ -73,6 +73,8 @@ func TestBenchOnATemporaryCell(t *testing.T) {
 	}
 	assert.Len(t, bench("failover", "--fault", "kill,stop", "--trials", "1").Results, 2)
 	assert.Equal(t, new(0), bench("sessions", "--sessions", "50", "--duration", "10ms", "--warm-up", "0s", "--failover").Lost)
+	delayed := bench("read", "--mode", "quorum", "--tls", "--peer-delay", "10ms", "--callers", "1", "--duration", "100ms", "--warm-up", "0s")
+	assert.GreaterOrEqual(t, delayed.P50, 20_000.0, "a quorum read takes a round trip between replicas")
 }
 
 func TestBenchRefusesBadFlags(t *testing.T) {

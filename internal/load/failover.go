@@ -49,7 +49,7 @@ func (f Fault) inflict(ctx context.Context, cluster Cluster, master Standing) er
 // FailOver measures, so many times, how long it is from a fault at the master
 // until a new write is answered.
 func FailOver(cluster Cluster, fault Fault, trials int) Case {
-	const note = "latency is from the fault to the next answered write; the rate is of one caller's writes between faults"
+	const note = "latency is from the fault to the next write; the rate is of writes between faults"
 	group := "fail-over, " + map[Fault]string{Kill: "master killed", Stop: "master stopped"}[fault]
 	return Case{Group: group, Name: "fail-over", Note: note, Measure: func(ctx context.Context) (Sample, error) {
 		files, err := NewFiles(ctx, cluster, 2, 256)

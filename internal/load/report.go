@@ -83,14 +83,25 @@ func (r Report) WriteTable(w io.Writer) error {
 		}
 		fmt.Fprint(table, "\n\n")
 	}
-	noted := map[string]bool{}
+	r.writeNotes(table)
+	return table.Flush()
+}
+
+// writeNotes writes each note once, after the names that it is about.
+func (r Report) writeNotes(w io.Writer) {
+	var notes []string
+	names := map[string][]string{}
 	for _, result := range r {
-		if line := result.Name + ":\t" + result.Note; result.Note != "" && !noted[line] {
-			noted[line] = true
-			fmt.Fprintln(table, line)
+		if names[result.Note] == nil && result.Note != "" {
+			notes = append(notes, result.Note)
+		}
+		if !slices.Contains(names[result.Note], result.Name) {
+			names[result.Note] = append(names[result.Note], result.Name)
 		}
 	}
-	return table.Flush()
+	for _, note := range notes {
+		fmt.Fprintf(w, "%s:\t%s\n", strings.Join(names[note], "; "), note)
+	}
 }
 
 // cell formats a figure. A rate comes with how far the runs strayed from it.

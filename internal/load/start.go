@@ -7,18 +7,26 @@ import (
 	"time"
 
 	"github.com/chubby/chubby/internal/localcell"
+	"github.com/chubby/chubby/internal/relay"
 	"github.com/chubby/chubby/internal/survey"
 )
 
-// StartCell runs a temporary cell, with a process for each replica.
-func StartCell(ctx context.Context, o localcell.Options) (_ *Cell, err error) {
+// StartCell runs a temporary cell, with a process for each replica. What one sends
+// another is held up for peerDelay, by relays in this process.
+func StartCell(ctx context.Context, o localcell.Options, peerDelay time.Duration) (_ *Cell, err error) {
 	if o.Dir, err = os.MkdirTemp("", "chubby-bench-"); err != nil {
 		return nil, err
 	}
-	var local *localcell.Cell
+	var (
+		local  *localcell.Cell
+		relays []*relay.Relay
+	)
 	stop := func() (err error) {
 		if local != nil {
 			err = local.Close()
+		}
+		for _, r := range relays {
+			r.Close()
 		}
 		return errors.Join(err, os.RemoveAll(o.Dir))
 	}
@@ -28,6 +36,18 @@ func StartCell(ctx context.Context, o localcell.Options) (_ *Cell, err error) {
 		}
 	}()
 
+	file, err := localcell.Create(o.Dir, o, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(file.Replicas) && peerDelay > 0; i++ {
+		r, err := relay.Start("127.0.0.1:0", file.Replicas[i].Addr)
+		if err != nil {
+			return nil, err
+		}
+		r.SetDelay(peerDelay)
+		relays, o.ServeFlags = append(relays, r), append(o.ServeFlags, "--via", file.Replicas[i].Addr+"="+r.Addr())
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if local, err = localcell.Start(ctx, o); err != nil {
