@@ -19,7 +19,9 @@ func (n *Node) onPrepare(from ReplicaID, m *Prepare) {
 	n.raisePromise(m.Ballot)
 
 	reply := &Promise{Ballot: m.Ballot, From: m.From}
-	reply.Entries, reply.Next = n.page(m.From, ^Slot(0))
+	if reply.Entries, reply.Next = n.page(m.From, ^Slot(0)); reply.Next != 0 {
+		n.election.pagingUntil = n.now.Add(n.leases(candidateHeadStart))
+	}
 	if n.lab.Keeps(rule.SyncPromise) {
 		n.sendAfterSync(from, reply)
 	} else {

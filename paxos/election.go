@@ -18,6 +18,9 @@ type election struct {
 	supporters map[ReplicaID]Slot // who is willing, and how much each knows to be chosen
 	highest    Ballot             // the highest promise that any reply has shown
 	released   Ballot
+	// A long promise outlasts the head start. Until it has been read, the node
+	// supports no rival, or each would cut the last one's reading short for ever.
+	pagingUntil Time
 }
 
 func (n *Node) probeAfter(t Time) {
@@ -47,7 +50,9 @@ func (n *Node) onProbe(from ReplicaID, m *Probe) {
 	n.send(from, &ProbeReply{Willing: n.willingToBack(from), Promise: n.promise, Chosen: n.applied})
 }
 
-func (n *Node) willingToBack(id ReplicaID) bool { return n.mayBack(id) && !n.diskBehind() }
+func (n *Node) willingToBack(id ReplicaID) bool {
+	return n.mayBack(id) && !n.diskBehind() && (n.now >= n.election.pagingUntil || id == n.promise.Replica)
+}
 
 func (n *Node) onProbeReply(from ReplicaID, m *ProbeReply) {
 	if n.leader != nil {

@@ -95,7 +95,7 @@ func New(cfg Config, machine StateMachine, stored []Row, now Time) (*Node, error
 		random:  rand.New(rand.NewPCG(cfg.Seed, uint64(cfg.Self))),
 		now:     now,
 	}
-	n.election.supporters = map[ReplicaID]Slot{}
+	n.election = election{supporters: map[ReplicaID]Slot{}, pagingUntil: longAgo}
 	n.catchUp = catchUp{patience: longAgo, laggards: map[ReplicaID]*laggard{}}
 	if err := n.load(stored); err != nil {
 		return nil, err
