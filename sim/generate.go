@@ -22,6 +22,7 @@ type generator struct {
 	clients      []string // and the proxy, once there are faults for it to suffer
 	proxy        string
 
+	wild         bool // some clocks will leave their bound
 	reconfigured bool // an operator has changed the members
 	wiped        bool
 }
@@ -30,6 +31,7 @@ type generator struct {
 // run the given applications, or with none, the built-in workloads.
 func Generate(seed uint64, apps map[string]App) *Scenario {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0x5eed))}
+	g.wild = g.chance(20)
 	g.cell(seed)
 	if seed%proxyEvery == 0 {
 		g.addProxy()
@@ -87,9 +89,13 @@ func (g *generator) cell(seed uint64) {
 
 func (g *generator) addClients(apps []string) {
 	g.clients = []string{"alice", "bob", "carol", "dave"}[:2+g.IntN(3)]
+	unleased := 25
+	if g.wild {
+		unleased = 75 // only these clients' reads can then be checked
+	}
 	for _, name := range g.clients {
 		g.step("client %s%s", name, g.via(name)+g.sometimes(25, "cache", "off")+g.sometimes(20, "cache-bytes", 500, 1500)+
-			g.sometimes(30, "reads", "quorum", "quorum", "log")+g.sometimes(20, "lease", 2*g.lease, 5*g.lease))
+			g.sometimes(unleased, "reads", "quorum", "quorum", "log")+g.sometimes(20, "lease", 2*g.lease, 5*g.lease))
 	}
 	if len(apps) > 0 {
 		for i := range max(len(apps), len(g.clients)) {
@@ -126,8 +132,8 @@ func (g *generator) faults() {
 	for _, i := range g.Perm(len(faults))[:1+g.IntN(6)] {
 		mix = append(mix, faults[i])
 	}
-	if g.chance(20) {
-		mix = append(mix, (*generator).wildClock)
+	if g.wild {
+		mix = append(mix, (*generator).wildClock, (*generator).twoMasters)
 	}
 	if g.proxy != "" {
 		if g.clients = append(g.clients, g.proxy); g.chance(50) {

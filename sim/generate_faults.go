@@ -11,7 +11,7 @@ import (
 var faults = []func(*generator){
 	(*generator).crash, (*generator).crashAimed, (*generator).powerLoss, (*generator).pause, (*generator).badDisk, (*generator).drifts,
 	(*generator).weather, (*generator).partition, (*generator).partialCuts, (*generator).lateMessages, (*generator).resets,
-	(*generator).lateAnswers, (*generator).briefMasters, (*generator).ghostOfMaster, (*generator).bareQuorum,
+	(*generator).lateAnswers, (*generator).briefMasters, (*generator).ghostOfMaster, (*generator).staleCandidate, (*generator).bareQuorum,
 	(*generator).lostClient, (*generator).operate, (*generator).reconfigure,
 }
 
@@ -89,6 +89,26 @@ func (g *generator) wildClock() {
 		g.partialCuts()
 	}
 	g.wait(2)
+}
+
+// twoMasters all but stops a master's clock, and leaves it with some of the clients
+// while the others elect another. Then it meets them again, still holding its lease.
+func (g *generator) twoMasters() {
+	split := 1 + g.IntN(len(g.clients)-1)
+	g.step("let old = last-master")
+	g.step("clock old -95%%")
+	g.step("partition old | all %s", strings.Join(g.clients[split:], " "))
+	g.step("wait %v until any %s", 3*g.lease, oneOf(g, "elected", "elected", "sends promise", "sends accepted"))
+	g.wait(oneOf(g, 0.1, 3, 6))
+	if g.chance(70) {
+		g.step("%s it", oneOf(g, "crash", "pause"))
+	}
+	g.step("clock all +900%%") // so that grants soon run out, and the old master can boost
+	g.step("clock old %d%%", oneOf(g, -90, -50))
+	g.wait(0.2)
+	g.step("heal")
+	g.wait(2)
+	g.step("clock all 0%%")
 }
 
 func (g *generator) weather() {
@@ -191,6 +211,20 @@ func (g *generator) ghostOfMaster() {
 	}
 	g.step("deliver old -> all%s", oneOf(g, "", " accept"))
 	g.wait(2)
+}
+
+// staleCandidate lets a replica hear the answers of an election long over.
+func (g *generator) staleCandidate() {
+	g.step("let sleeper = %s", g.seat())
+	g.step("hold all -> sleeper")
+	g.crash()
+	g.wait(6)
+	g.step("drop all -> all probe")
+	g.step("isolate last-master")
+	g.step("wait %v", g.lease+g.leases(0.5))
+	g.step("deliver all -> sleeper %s", oneOf(g, "probereply", "probereply", "promise", "accepted"))
+	g.wait(0.5)
+	g.step("deliver any -> any")
 }
 
 // bareQuorum leaves the master just a majority, and then upsets one of that majority.

@@ -110,7 +110,7 @@ func Run(ctx context.Context, s *Scenario, opts Options) (Result, error) {
 		w.seed = *opts.Seed
 	}
 	w.network = network{weather: w.weather, links: map[[2]*machine]*link{}, lastArrival: map[*machine]time.Duration{}}
-	w.check = check.New(func() time.Duration { return w.now })
+	w.check = check.New(func() time.Duration { return w.now }, w.founders(), w.window)
 	if opts.Trace {
 		w.rec = newRecorder(w, s)
 	}

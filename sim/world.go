@@ -124,12 +124,7 @@ func (w *world) master() (master *replica) {
 }
 
 // members returns the newest membership that any replica has applied.
-func (w *world) members() []paxos.Member {
-	if members := w.check.Members(); members != nil {
-		return members
-	}
-	return w.founders()
-}
+func (w *world) members() []paxos.Member { return w.check.Members() }
 
 func (w *world) founders() (founders []paxos.Member) {
 	for id := range paxos.ReplicaID(w.settings.replicas) {

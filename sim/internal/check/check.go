@@ -5,6 +5,7 @@
 // never asks the code under test whether it is right.
 //
 //	log.go       agreement, durability, state hashes, epochs, exactly-once
+//	votes.go     promises kept; quorums gathered; one value a ballot
 //	lease.go     one lease holder; no session ended while it is trusted
 //	locks.go     exclusion, order, fencing numbers, lock-delay, sequencers
 //	files.go     linearizable contents; fresh stats and listings
@@ -56,6 +57,7 @@ type Checker struct {
 	unmet   *Violation
 
 	log      logAccount
+	votes    voteAccount
 	leases   []*masterLease
 	sessions map[namespace.SessionID]*sessionAccount
 	locks    map[string]*lockAccount
@@ -64,9 +66,13 @@ type Checker struct {
 	changes  map[string][]change
 }
 
-// New returns a checker that reads true time from now.
-func New(now func() time.Duration) *Checker {
+// New returns a checker for a cell's founders and its α. It reads true time from now.
+func New(now func() time.Duration, founders []paxos.Member, window int) *Checker {
 	return &Checker{
+		votes: voteAccount{
+			window: paxos.Slot(window), memberships: []paxos.Membership{{Members: founders}},
+			acceptors: map[Machine]*acceptor{}, ballots: map[paxos.Ballot]*ballot{},
+		},
 		now: now, log: newLogAccount(), sessions: map[namespace.SessionID]*sessionAccount{},
 		locks: map[string]*lockAccount{}, fences: fenceAccount{generations: map[uint64]*generation{}},
 		files: newFileAccount(), changes: map[string][]change{},
@@ -135,6 +141,7 @@ func (c *Checker) Observe(replica Machine, event any) {
 	switch e := event.(type) {
 	case paxos.ValueChosen:
 		c.checkAgreement(replica, e.Entry)
+		c.checkChosenByMajority(replica, e.Entry)
 	case paxos.ValueApplied:
 		c.onValueApplied(replica, e)
 	case paxos.LeaseExtended:

@@ -16,13 +16,10 @@ type logAccount struct {
 	applied      paxos.Slot // the highest, by anyone
 	firstToApply Machine    // set while that slot is being applied for the first time
 	epoch        paxos.Epoch
-	members      []paxos.Member
 	commands     int
 
 	appliedBy map[Machine]paxos.Slot
 	answered  paxos.Slot // the last slot whose result has gone to a client
-	promised  map[Machine]paxos.Ballot
-	proposed  map[proposalKey]paxos.Value
 	effective map[requestKey]bool
 }
 
@@ -34,21 +31,13 @@ type slot struct {
 	hashedBy Machine
 }
 
-type proposalKey struct {
-	paxos.Ballot
-	paxos.Slot
-}
-
 type requestKey struct {
 	session namespace.SessionID
 	number  uint64
 }
 
 func newLogAccount() logAccount {
-	return logAccount{
-		slots: map[paxos.Slot]*slot{}, appliedBy: map[Machine]paxos.Slot{}, promised: map[Machine]paxos.Ballot{},
-		proposed: map[proposalKey]paxos.Value{}, effective: map[requestKey]bool{},
-	}
+	return logAccount{slots: map[paxos.Slot]*slot{}, appliedBy: map[Machine]paxos.Slot{}, effective: map[requestKey]bool{}}
 }
 
 // Applied returns the highest slot that any replica has applied.
@@ -61,9 +50,6 @@ func (c *Checker) Chosen(at paxos.Slot) (paxos.Value, bool) {
 	}
 	return paxos.Value{}, false
 }
-
-// Members returns the newest membership in the log; nil while it is the founders'.
-func (c *Checker) Members() []paxos.Member { return c.log.members }
 
 func sameValue(a, b paxos.Value) bool {
 	return a.Kind == b.Kind && a.Epoch == b.Epoch && slices.Equal(a.Members, b.Members) && slices.EqualFunc(a.Commands, b.Commands, bytes.Equal)
@@ -114,7 +100,7 @@ func (c *Checker) onValueApplied(replica Machine, e paxos.ValueApplied) {
 		c.warn("epoch", "%s wrongly %s %s in slot %d, during epoch %d", replica.Name(),
 			map[bool]string{false: "carried out", true: "skipped"}[e.Stale], Describe(v), e.Entry.Slot, l.epoch)
 	case v.Kind == paxos.NewMembers && !e.Stale:
-		l.members = v.Members
+		c.votes.memberships = append(c.votes.memberships, paxos.Membership{From: e.Entry.Slot + c.votes.window, Members: v.Members})
 	}
 }
 
@@ -152,30 +138,20 @@ func (c *Checker) checkExactlyOnce(a *cell.Applied) {
 func (c *Checker) Sent(replica Machine, m wire.Message) {
 	switch m := m.(type) {
 	case *paxos.Promise:
-		c.checkWord(replica, "promised", m.Ballot)
-	case *paxos.Accepted:
-		c.checkWord(replica, "accepted", m.Ballot)
+		c.onPromise(replica, m)
 	case *paxos.Accept:
-		key := proposalKey{m.Entry.Ballot, m.Entry.Slot}
-		if first, ok := c.log.proposed[key]; !ok {
-			c.log.proposed[key] = m.Entry.Value
-		} else if !sameValue(first, m.Entry.Value) {
-			c.warn("ballot", "%s proposed a second value for slot %d at ballot %v", replica.Name(), key.Slot, key.Ballot)
-		}
+		c.onAccept(replica, m)
+	case *paxos.Accepted:
+		c.onAccepted(replica, m)
+	case *paxos.Heartbeat:
+		c.checkVouching(replica, m.Ballot, m.Chosen)
+	case *paxos.Grant:
+		c.checkWord(replica, "granted a lease to", m.Ballot)
 	case *wire.MutateReply:
 		if at := c.log.appliedBy[replica]; c.log.slots[at] != nil && c.log.slots[at].value.Kind == paxos.Batch {
 			c.log.slots[at].answered, c.log.answered = true, max(c.log.answered, at)
 		}
 	case *wire.ReadReply:
 		c.checkServing(replica)
-	}
-}
-
-// checkWord holds an acceptor to what it has said, over restarts too.
-func (c *Checker) checkWord(replica Machine, did string, b paxos.Ballot) {
-	if highest := c.log.promised[replica]; b.Less(highest) {
-		c.warn("promise", "%s %s ballot %v, though it had already backed the higher %v", replica.Name(), did, b, highest)
-	} else {
-		c.log.promised[replica] = b
 	}
 }

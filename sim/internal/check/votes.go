@@ -1,0 +1,156 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/chubby/chubby/paxos"
+)
+
+// voteAccount holds each replica to the invariants from which Paxos is proved safe.
+// One broken invariant seldom does harm by itself, as that takes a second stroke of
+// bad luck. So these checks find in one run what agreement would in thousands.
+type voteAccount struct {
+	window      paxos.Slot
+	memberships []paxos.Membership
+
+	acceptors map[Machine]*acceptor
+	ballots   map[paxos.Ballot]*ballot
+}
+
+// acceptor is what a replica has told others, over restarts too.
+type acceptor struct {
+	promised paxos.Ballot
+	accepted map[paxos.Slot]paxos.Ballot
+	last     paxos.Slot
+}
+
+type ballot struct {
+	promisedBy []string
+	proposals  map[paxos.Slot]*proposal
+	vouched    paxos.Slot // its leader has called every slot through this one chosen
+}
+
+type proposal struct {
+	value      paxos.Value
+	acceptedBy []string
+}
+
+func (v *voteAccount) acceptor(replica Machine) *acceptor {
+	if v.acceptors[replica] == nil {
+		v.acceptors[replica] = &acceptor{accepted: map[paxos.Slot]paxos.Ballot{}}
+	}
+	return v.acceptors[replica]
+}
+
+func (v *voteAccount) ballot(b paxos.Ballot) *ballot {
+	if v.ballots[b] == nil {
+		v.ballots[b] = &ballot{proposals: map[paxos.Slot]*proposal{}}
+	}
+	return v.ballots[b]
+}
+
+// majority reports whether some replicas are most of a slot's voters. A leader's own
+// vote never crosses the network, and is taken as given.
+func (v *voteAccount) majority(at paxos.Slot, leader paxos.ReplicaID, others []string) bool {
+	governing := v.memberships[0]
+	for _, m := range v.memberships {
+		if m.From <= at {
+			governing = m
+		}
+	}
+	voters, votes := 0, 0
+	for _, member := range governing.Members {
+		if member.Role != paxos.Voter {
+			continue
+		}
+		if voters++; member.ID == leader || slices.Contains(others, member.Addr) {
+			votes++
+		}
+	}
+	return 2*votes > voters
+}
+
+// Members returns the newest membership in the log.
+func (c *Checker) Members() []paxos.Member {
+	return c.votes.memberships[len(c.votes.memberships)-1].Members
+}
+
+// checkWord holds an acceptor to the highest ballot that it has backed.
+func (c *Checker) checkWord(replica Machine, did string, b paxos.Ballot) bool {
+	highest := c.votes.acceptor(replica).promised
+	if b.Less(highest) {
+		c.warn("promise", "%s %s ballot %v, though it had already backed the higher %v", replica.Name(), did, b, highest)
+	}
+	return !b.Less(highest)
+}
+
+func (c *Checker) onPromise(replica Machine, m *paxos.Promise) {
+	a := c.votes.acceptor(replica)
+	if c.checkWord(replica, "promised", m.Ballot) {
+		a.promised = m.Ballot
+	}
+	for at := m.From; at <= a.last && at != m.Next; at++ {
+		b, accepted := a.accepted[at]
+		if accepted && !slices.ContainsFunc(m.Entries, func(e paxos.Entry) bool { return e.Slot == at && (!e.Ballot.Less(b) || c.isChosen(e)) }) {
+			c.warn("promise", "%s promised ballot %v without telling of the value that it had accepted for slot %d at ballot %v", replica.Name(), m.Ballot, at, b)
+		}
+	}
+	if b := c.votes.ballot(m.Ballot); m.Next == 0 && !slices.Contains(b.promisedBy, replica.Name()) {
+		b.promisedBy = append(b.promisedBy, replica.Name())
+	}
+}
+
+func (c *Checker) isChosen(e paxos.Entry) bool {
+	value, chosen := c.Chosen(e.Slot)
+	return chosen && sameValue(value, e.Value)
+}
+
+func (c *Checker) onAccept(replica Machine, m *paxos.Accept) {
+	e, b := m.Entry, c.votes.ballot(m.Entry.Ballot)
+	c.checkVouching(replica, e.Ballot, m.Chosen)
+	if first := b.proposals[e.Slot]; first != nil {
+		if !sameValue(first.value, e.Value) {
+			c.warn("ballot", "%s proposed a second value for slot %d at ballot %v", replica.Name(), e.Slot, e.Ballot)
+		}
+		return
+	}
+	b.proposals[e.Slot] = &proposal{value: e.Value}
+	if e.Slot > max(c.log.applied, 1)+c.votes.window {
+		c.warn("quorum", "%s proposed a value for slot %d before anyone could know who votes there", replica.Name(), e.Slot)
+	} else if !c.votes.majority(e.Slot, e.Ballot.Replica, b.promisedBy) {
+		c.warn("quorum", "%s proposed a value for slot %d before a majority of its voters had promised ballot %v", replica.Name(), e.Slot, e.Ballot)
+	}
+}
+
+func (c *Checker) onAccepted(replica Machine, m *paxos.Accepted) {
+	if a := c.votes.acceptor(replica); c.checkWord(replica, "accepted", m.Ballot) {
+		a.promised, a.accepted[m.Slot], a.last = m.Ballot, m.Ballot, max(a.last, m.Slot)
+	}
+	if p := c.votes.ballot(m.Ballot).proposals[m.Slot]; p != nil && !slices.Contains(p.acceptedBy, replica.Name()) {
+		p.acceptedBy = append(p.acceptedBy, replica.Name())
+	}
+}
+
+func (c *Checker) checkChosenByMajority(replica Machine, e paxos.Entry) {
+	var acceptedBy []string
+	if p := c.votes.ballot(e.Ballot).proposals[e.Slot]; p != nil {
+		acceptedBy = p.acceptedBy
+	}
+	if !c.votes.majority(e.Slot, e.Ballot.Replica, acceptedBy) {
+		c.warn("quorum", "%s took slot %d to be chosen before a majority of its voters had accepted it at ballot %v", replica.Name(), e.Slot, e.Ballot)
+	}
+}
+
+// checkVouching tests a leader's word that slots are chosen. Whoever hears it will
+// apply what that ballot proposed there.
+func (c *Checker) checkVouching(replica Machine, at paxos.Ballot, through paxos.Slot) {
+	b := c.votes.ballot(at)
+	if len(b.proposals) == 0 {
+		b.vouched = through
+	}
+	for ; b.vouched < through; b.vouched++ {
+		if p := b.proposals[b.vouched+1]; p != nil && !c.isChosen(paxos.Entry{Slot: b.vouched + 1, Value: p.value}) {
+			c.warn("ballot", "%s called slot %d chosen at ballot %v, though what it proposed there had lost", replica.Name(), b.vouched+1, at)
+		}
+	}
+}
