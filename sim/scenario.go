@@ -46,6 +46,7 @@ type nameKind string
 const (
 	aReplica   nameKind = "a replica"
 	aClient    nameKind = "a client"
+	aProxy     nameKind = "a proxy"
 	aResource  nameKind = "a resource"
 	aSequencer nameKind = "a sequencer"
 )
@@ -65,9 +66,9 @@ var stepParsers map[string]func(*parser) action
 
 func init() {
 	stepParsers = map[string]func(*parser) action{
-		"cell": parseCell, "client": parseClient, "resource": parseResource, "let": parseLet,
+		"cell": parseCell, "client": parseClient, "proxy": parseProxy, "resource": parseResource, "let": parseLet,
 		"wait": parseWait, "await": parseAwait, "expect": parseExpect, "say": parseSay,
-		"repeat": parseRepeat, "settle": parseSettle,
+		"repeat": parseRepeat, "settle": parseSettle, "favour": parseFavour, "elect": parseElect,
 
 		"crash": parseCrash, "restart": parseRestart, "pause": parsePause, "resume": parseResume,
 		"wipe": parseWipe, "disk": parseDisk, "clock": parseClock,
@@ -166,7 +167,7 @@ func (p *parser) declare(kind nameKind) string {
 		p.fail("%.40q cannot be a name: use a letter, then letters, digits or dashes", name)
 	case kind != aSequencer && (replicaName.MatchString(name) || slices.Contains(reserved, name)), kind == aClient && stepParsers[name] != nil:
 		p.fail("%q is a keyword, and cannot be a name", name)
-	case old != "" && (old != kind || kind == aClient || kind == aResource):
+	case old != "" && (old != kind || kind == aClient || kind == aProxy || kind == aResource):
 		p.fail("%q already names %s", name, old)
 	}
 	p.names[name] = kind

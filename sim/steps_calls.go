@@ -28,7 +28,7 @@ var statuses = []struct {
 	{"handle-invalid", client.ErrHandleInvalid}, {"not-directory", client.ErrNotDirectory},
 	{"is-directory", client.ErrIsDirectory}, {"invalid", client.ErrInvalid}, {"over-limit", client.ErrLimit},
 	{"over-quota", client.ErrQuota}, {"closed", client.ErrClosed}, {"cancelled", context.Canceled},
-	{"refused", namespace.ErrRefused},
+	{"refused", namespace.ErrRefused}, {"timed-out", context.DeadlineExceeded},
 }
 
 // outcome is how a call ended: a status, and for a read that worked, a value.
@@ -133,7 +133,21 @@ func parseCall(p *parser, name string) action {
 	}
 	op := operationParsers[verb](p)
 	op.verb = verb
+	if p.take("within") {
+		op = op.within(p.duration("the time allowed"))
+	}
 	return func(r *runner) error { return r.perform(r.client(name), op, background, want) }
+}
+
+// within returns the operation with a deadline, at which its caller gives it up.
+func (op operation) within(limit time.Duration) operation {
+	do := op.do
+	op.do = func(ctx context.Context, r *runner, c *clientNode) outcome {
+		ctx, cancel := c.withTimeout(ctx, limit)
+		defer cancel()
+		return do(ctx, r, c)
+	}
+	return op
 }
 
 func (r *runner) perform(c *clientNode, op operation, background bool, want *outcome) error {

@@ -1,6 +1,9 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // This file is the steps that befall one machine. Each does nothing if there is
 // nothing to do, so that any step can be taken out of a scenario.
@@ -38,13 +41,39 @@ func parsePause(p *parser) action {
 	})
 }
 
-func parseResume(p *parser) action { return p.targets(true).each((*runner).resume) }
-
-func (r *runner) resume(m *machine) {
-	if m.paused {
-		r.rec.fault(m, "resume", "%s resumes", m.name)
-		m.resume()
+// parseResume leaves the order of a machine's backlog to chance, unless "hearing"
+// says whose messages come before its timers and all the rest.
+func parseResume(p *parser) action {
+	who, first := p.targets(true, "hearing"), target(func(*runner) ([]*machine, error) { return nil, nil })
+	if p.take("hearing") {
+		first = p.targets(true)
 	}
+	return func(r *runner) error {
+		senders, err := first(r)
+		if err != nil {
+			return err
+		}
+		return who.each(func(r *runner, m *machine) { r.resume(m, senders...) })(r)
+	}
+}
+
+func (r *runner) resume(m *machine, first ...*machine) {
+	if !m.paused {
+		return
+	}
+	r.rec.fault(m, "resume", "%s resumes", m.name)
+	backlog := m.backlog
+	m.paused, m.backlog = false, nil
+	for _, sender := range first {
+		backlog = slices.DeleteFunc(backlog, func(in input) bool {
+			if in.source == sender {
+				m.deliver(sender, in.handle)
+			}
+			return in.source == sender
+		})
+	}
+	m.backlog = backlog
+	m.resume()
 }
 
 func parseWipe(p *parser) action {

@@ -15,19 +15,27 @@ import (
 	"github.com/chubby/chubby/session"
 )
 
-// This file is the steps that set a run up, let time pass, and test how it stands.
+// This file is the steps that set a run up, and test how it stands.
 
 // patience is how long a step waits for something that should happen.
 const patience = 5 * time.Minute
 
 func parseCell(p *parser) action {
-	p.options(p.scenario.settings.options())
+	var first string
+	options := p.scenario.settings.options()
+	options["master"] = verbatim(&first)
+	p.options(options)
 	p.replicas = p.scenario.settings.replicas
+	favoured := p.founder(first)
 	return func(r *runner) error {
 		for range r.settings.replicas {
 			r.newReplica(r.founders())
 		}
 		r.rec.cellStarts()
+		if favoured > 0 {
+			r.favour(r.replicas[favoured-1])
+			defer r.favour(nil)
+		}
 		for _, replica := range r.replicas {
 			replica.boot()
 		}
@@ -44,13 +52,23 @@ func parseClient(p *parser) action {
 		p.fail("a scenario may have %d clients", maxClients)
 	}
 	var options client.SessionOptions
-	principal, caching, mode := name, true, 0
+	principal, caching, mode, via := name, true, 0, ""
 	p.options(map[string]func(string) error{
 		"cache": toggle(&caching), "cache-bytes": count(&options.CacheBytes, 1, 1<<30), "principal": verbatim(&principal),
 		"lease": duration(&options.Lease, namespace.MinLease, namespace.MaxLease), "reads": choice(&mode, "lease", "quorum", "log"),
+		"via": verbatim(&via),
 	})
+	if via = strings.ToLower(via); via != "" && p.names[via] != aProxy {
+		p.fail("%.40q does not name a proxy", via)
+	}
 	options.NoCache, options.ReadMode = !caching, client.ReadMode(mode)
-	return func(r *runner) error { return r.join(r.newClient(name, "client", principal, options)) }
+	return func(r *runner) error {
+		c := &clientNode{principal: principal, options: options}
+		if via != "" {
+			c.via = r.client(via).proxy
+		}
+		return r.join(r.addClient(c, name, "client"))
+	}
 }
 
 // join runs until a new client has its session.
@@ -110,7 +128,7 @@ func parseSay(p *parser) action {
 func parseRepeat(p *parser) action {
 	var times int
 	p.value("how many times", count(&times, 1, 1_000_000))
-	if p.more() && slices.ContainsFunc([]string{"cell", "client", "resource", "repeat", "add", "replace"}, p.words[0].is) {
+	if p.more() && slices.ContainsFunc([]string{"cell", "client", "proxy", "resource", "repeat", "add", "replace"}, p.words[0].is) {
 		p.fail("that step cannot be repeated")
 	}
 	run := p.step()
@@ -123,60 +141,6 @@ func parseRepeat(p *parser) action {
 		r.rec.add(trace.Event{Kind: trace.Say, Text: fmt.Sprintf("(that was done %d times)", times), Story: err == nil})
 		return err
 	}
-}
-
-// parseWait lets time pass. With "until" it stops at a chosen moment, if that comes
-// in time, and names the machine concerned "it", so that a fault can be aimed.
-func parseWait(p *parser) action {
-	limit := p.duration("how long to wait")
-	if !p.take("until") {
-		return func(r *runner) error {
-			r.runUntil(limit, never)
-			return nil
-		}
-	}
-	who := target(func(r *runner) ([]*machine, error) { return r.machines, nil })
-	if !p.take("any") {
-		who = p.target(true)
-	}
-	moment := p.oneOf("a moment", "sends", "writes", "syncs", "elected", "lease-ends")
-	if moment == "sends" {
-		moment = p.messageKind()
-	}
-	return func(r *runner) error {
-		machines, err := who(r)
-		r.named["it"] = nil
-		if moment == "lease-ends" {
-			r.runUntil(r.untilLeaseEnds(machines, limit), never)
-			return err
-		}
-		r.watch = func(m *machine, what string) {
-			if what == moment && r.named["it"] == nil && slices.Contains(machines, m) {
-				r.named["it"] = []*machine{m}
-			}
-		}
-		r.runUntil(limit, func() bool { return r.named["it"] != nil })
-		r.watch = nil
-		return err
-	}
-}
-
-// untilLeaseEnds returns how long it is until just before the first of some
-// machines' present leases ends, master's or session's.
-func (r *runner) untilLeaseEnds(machines []*machine, limit time.Duration) time.Duration {
-	for _, m := range machines {
-		var left time.Duration
-		switch process := m.process.(type) {
-		case *replica:
-			left = m.trueTime(process.leaseEnd) - r.now
-		case *clientNode:
-			left = m.trueTime(process.belief.Until) - r.now
-		}
-		if left -= r.latency; m.up && left > 0 && left < limit {
-			limit, r.named["it"] = left, []*machine{m}
-		}
-	}
-	return limit
 }
 
 func parseExpect(p *parser) action {
@@ -192,6 +156,8 @@ func parseExpect(p *parser) action {
 		return parseExpectMaster(p)
 	case p.take("epoch"):
 		return parseExpectEpoch(p)
+	case p.names["slot"] == "" && p.take("slot"):
+		return parseExpectSlot(p)
 	case p.more() && p.names[strings.ToLower(p.words[0].text)] == aResource:
 		return parseExpectResource(p)
 	case p.more() && p.names[strings.ToLower(p.words[0].text)] != aClient:

@@ -33,7 +33,7 @@ type keptHandle struct {
 
 var operationParsers = map[string]func(*parser) operation{
 	"put": parsePut, "get": parseGet, "cas": parseCAS, "mkdir": parseMkdir, "rm": parseRm, "ls": parseLs,
-	"ephemeral": parseEphemeral, "close": parseClose, "acl": parseACL, "watch": parseWatch, "event": parseEvent,
+	"ephemeral": parseEphemeral, "close": parseClose, "reread": parseReread, "acl": parseACL, "watch": parseWatch, "event": parseEvent,
 	"acquire": parseAcquire(false), "try": parseAcquire(true), "release": parseRelease,
 	"sequencer": parseSequencer, "check": parseCheck, "store": parseStore, "quit": parseQuit,
 }
@@ -154,6 +154,19 @@ func parseClose(p *parser) operation {
 	})
 }
 
+// parseReread reads through the oldest handle that the client keeps on a name.
+func parseReread(p *parser) operation {
+	path := p.path()
+	return simple(path, "reads through its open handle on", func(ctx context.Context, c *clientNode) outcome {
+		i := slices.IndexFunc(c.kept, func(kept *keptHandle) bool { return kept.Name() == path })
+		if i < 0 {
+			return outcomeOf(client.ErrClosed)
+		}
+		contents, _, err := c.kept[i].GetContentsAndStat(ctx)
+		return read(string(contents), err)
+	})
+}
+
 func parseQuit(*parser) operation {
 	return operation{tells: "ends its session", do: func(ctx context.Context, _ *runner, c *clientNode) outcome {
 		c.forgetHandles()
@@ -177,7 +190,7 @@ func parseACL(p *parser) operation {
 
 func parseWatch(p *parser) operation {
 	path, kinds := p.path(), client.EventKind(0)
-	for names := strings.Split(client.AllEvents.String(), ","); p.more(); {
+	for names := strings.Split(client.AllEvents.String(), ","); p.more() && !p.words[0].is("within"); {
 		kinds |= 1 << max(0, slices.Index(names, p.oneOf("an event", names...)))
 	}
 	if kinds == 0 {

@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// parseWait lets time pass. With "until" it stops at a chosen moment, if that comes
+// in time, and names the machine concerned "it", so that a fault can be aimed.
+func parseWait(p *parser) action {
+	background, want := p.ending()
+	limit := p.duration("how long to wait")
+	if background {
+		p.fail("wait cannot be in the background")
+	}
+	if want == nil && !p.more() {
+		return func(r *runner) error {
+			r.runUntil(limit, never)
+			return nil
+		}
+	}
+	p.need("until")
+	who := target(func(r *runner) ([]*machine, error) { return r.machines, nil })
+	if !p.take("any") {
+		who = p.target(true)
+	}
+	moment := p.oneOf("a moment", "sends", "writes", "syncs", "elected", "installs", "lease-ends")
+	if moment == "sends" {
+		moment = p.messageKind()
+	}
+	if want != nil && (want.value != nil || want.status != "ok" && want.status != "timed-out") {
+		p.fail("the result of a wait is ok or timed-out")
+	}
+	return func(r *runner) error {
+		machines, err := who(r)
+		if err != nil {
+			return err
+		}
+		if r.waitFor(machines, moment, limit); r.named["it"] == nil {
+			return outcome{status: "timed-out"}.meets(want)
+		}
+		return outcome{status: "ok"}.meets(want)
+	}
+}
+
+func (r *runner) waitFor(machines []*machine, moment string, limit time.Duration) {
+	r.named["it"] = nil
+	if moment == "lease-ends" {
+		r.runUntil(r.untilLeaseEnds(machines, limit), never)
+		return
+	}
+	r.watch = func(m *machine, what string) {
+		if what == moment && r.named["it"] == nil && slices.Contains(machines, m) {
+			r.named["it"] = []*machine{m}
+		}
+	}
+	r.runUntil(limit, func() bool { return r.named["it"] != nil })
+	r.watch = nil
+}
+
+// untilLeaseEnds returns how long it is until just before the first of some
+// machines' present leases ends, master's or session's.
+func (r *runner) untilLeaseEnds(machines []*machine, limit time.Duration) time.Duration {
+	for _, m := range machines {
+		var left time.Duration
+		switch process := m.process.(type) {
+		case *replica:
+			left = m.trueTime(process.leaseEnd) - r.now
+		case *clientNode:
+			left = m.trueTime(process.belief.Until) - r.now
+		}
+		if left -= r.latency; m.up && left > 0 && left < limit {
+			limit, r.named["it"] = left, []*machine{m}
+		}
+	}
+	return limit
+}
