@@ -12,6 +12,7 @@ import (
 
 	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
 )
 
@@ -25,8 +26,14 @@ const (
 )
 
 // CommonName returns the common name in a replica's certificate, such as
-// "replica:r1". Any other common name is a client's principal.
-func CommonName(id paxos.ReplicaID) string { return "replica:" + id.String() }
+// "replica:r1". Any other common name is a client's principal. A proxy, which
+// welcomes its clients with no id, has the principal of proxies.
+func CommonName(id paxos.ReplicaID) string {
+	if id == 0 {
+		return namespace.ProxyPrincipal
+	}
+	return "replica:" + id.String()
+}
 
 // ErrRefused reports that one end will not talk to the other. Retrying cannot
 // help until a setting or a certificate changes.

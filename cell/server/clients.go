@@ -2,35 +2,17 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"time"
 
 	"github.com/chubby/chubby/cell"
-	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/transport"
 )
 
-// acceptPause follows a failure to accept, such as for want of file descriptors.
-const acceptPause = 100 * time.Millisecond
-
 func (s *Server) accept(listener net.Listener) {
-	for {
-		raw, err := listener.Accept()
-		switch {
-		case err == nil:
-			s.goroutines.Go(func() { s.greet(raw) })
-		case s.running.Err() != nil:
-			return
-		case errors.Is(err, net.ErrClosed):
-			s.stop(fmt.Errorf("the listener closed: %w", err))
-			return
-		default:
-			s.log.Warn("cannot accept a connection", "err", err)
-			time.Sleep(acceptPause)
-		}
+	if err := transport.Listen(s.running, listener, s.log, func(raw net.Conn) { s.goroutines.Go(func() { s.greet(raw) }) }); err != nil {
+		s.stop(err)
 	}
 }
 
@@ -50,18 +32,7 @@ func (s *Server) greet(raw net.Conn) {
 	default:
 		err = s.serveClient(conn, hello.Principal)
 	}
-	s.logClosed(raw.RemoteAddr().String(), err)
-}
-
-// logClosed passes over the ways in which connections end every day.
-func (s *Server) logClosed(addr string, err error) {
-	for _, notable := range []error{transport.ErrRefused, transport.ErrTooLarge, transport.ErrNotReading, codec.ErrMalformed} {
-		if errors.Is(err, notable) {
-			s.log.Warn("closed a connection", "addr", addr, "err", err)
-			return
-		}
-	}
-	s.log.Debug("a connection ended", "addr", addr, "err", err)
+	transport.LogClosed(s.log, raw.RemoteAddr().String(), err)
 }
 
 func (s *Server) serveClient(conn *transport.Conn, principal string) error {

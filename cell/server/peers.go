@@ -101,7 +101,7 @@ func (s *Server) dial(p *peer) {
 		s.dialFailed(p, err)
 		return
 	}
-	s.logClosed(addr, s.servePeer(conn, p.id, func(p *peer) { p.dialling = false }))
+	transport.LogClosed(s.log, addr, s.servePeer(conn, p.id, func(p *peer) { p.dialling = false }))
 }
 
 func (s *Server) dialFailed(p *peer, err error) {

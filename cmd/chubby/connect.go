@@ -30,13 +30,17 @@ type connection struct {
 	timeout   time.Duration
 	// defaultPrincipal, if set, stands in for the user's name.
 	defaultPrincipal string
+	proxy            string
+	// about is the name that picks one of several cells, if not the first argument.
+	about string
 }
 
-// connectFlags adds --cell, --timeout and --principal to cmd.
+// connectFlags adds --cell, --proxy, --timeout and --principal to cmd.
 func connectFlags(cmd *cobra.Command) *connection {
 	c := &connection{cmd: cmd}
 	flags := cmd.Flags()
-	flags.StringVar(&c.cell, "cell", "", "a cell.toml, or host:port,host:port (default $CHUBBY_CELL, else 127.0.0.1:7100 and up)")
+	flags.StringVar(&c.cell, "cell", "", "a cell.toml, a file of several cells, or host:port,host:port (default $CHUBBY_CELL, else 127.0.0.1:7100 and up)")
+	flags.StringVar(&c.proxy, "proxy", "", "reach the cell through the proxy at this `host:port`")
 	flags.DurationVar(&c.timeout, "timeout", 30*time.Second, "how long to wait for a master")
 	flags.StringVar(&c.principal, "principal", "", "the `NAME` that ACLs are checked against (default your user name)")
 	return c
@@ -47,7 +51,10 @@ func (c *connection) config() (client.Config, error) {
 	if c.timeout <= 0 {
 		return client.Config{}, usageErrorf("--timeout must be more than zero")
 	}
-	config, err := cellfile.Resolve(c.spec())
+	config, err := cellfile.Route(c.spec(), c.subject())
+	if err == nil && c.proxy != "" {
+		config.Addrs, err = []string{c.proxy}, cellfile.CheckMemberAddr(c.proxy)
+	}
 	if err != nil {
 		return config, exitWith(exitUsage, err)
 	}
@@ -58,6 +65,14 @@ func (c *connection) config() (client.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// subject returns a name in the cell that the command is for.
+func (c *connection) subject() string {
+	if first := c.cmd.Flags().Arg(0); c.about == "" && strings.HasPrefix(first, "/") {
+		return first
+	}
+	return cmp.Or(c.about, cellRoot)
 }
 
 // spec returns the user's name for the cell, if there is one.
@@ -184,7 +199,7 @@ func (c *connection) completePaths(_ *cobra.Command, _ []string, typed string) (
 		return []string{cellRoot + "/"}, how | cobra.ShellCompDirectiveNoSpace
 	}
 	dir := typed[:strings.LastIndexByte(typed, '/')+1]
-	c.timeout = min(c.timeout, time.Second)
+	c.timeout, c.about = min(c.timeout, time.Second), dir
 	_ = c.withSession(func(ctx context.Context, s *client.Session) error { // with no cell there is nothing to offer
 		children, err := list(ctx, s, dir)
 		for _, child := range children {

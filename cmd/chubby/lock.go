@@ -179,6 +179,7 @@ func sequencerCommand() *cobra.Command {
 		if err != nil {
 			return exitWith(exitRefused, err)
 		}
+		conn.about = q.Name
 		return conn.withSession(func(ctx context.Context, s *client.Session) error {
 			switch err := s.CheckSequencer(ctx, q); {
 			case errors.Is(err, client.ErrInvalid):

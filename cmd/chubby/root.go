@@ -54,6 +54,11 @@ func newRoot() *cobra.Command {
 		cellCommand(),
 		serveCommand(),
 	)
+	addGroup(root, "Beyond one master:",
+		proxyCommand(),
+		dnsCommand(),
+		mirrorCommand(),
+	)
 
 	addGroup(root, "Simulating, checking and measuring:",
 		simCommand(),

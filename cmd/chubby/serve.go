@@ -20,7 +20,7 @@ import (
 	"github.com/chubby/chubby/internal/metrics"
 )
 
-// serveFlags are the flags of serve.
+// serveFlags are the flags of serve. The other servers have some of them.
 type serveFlags struct {
 	dir, listen, http        string
 	via                      map[string]string
@@ -62,8 +62,7 @@ On SIGINT or SIGTERM a master hands over to another replica before it stops.`,
 	flags.BoolVar(&f.insecure, "insecure", false, "allow listening beyond loopback without TLS")
 	flags.StringVar(&f.http, "http", "", "serve /metrics and /healthz at this `host:port`")
 	flags.BoolVar(&f.pprof, "pprof", false, "serve /debug/pprof/ there too")
-	flags.TextVar(&f.level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
-	flags.BoolVar(&f.logJSON, "log-json", false, "log a JSON object a line")
+	f.logFlags(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
 }
@@ -76,7 +75,12 @@ func replicaIn(dir string) string {
 	return "REPLICA"
 }
 
-func (f serveFlags) logger(cmd *cobra.Command) *slog.Logger {
+func (f *serveFlags) logFlags(cmd *cobra.Command) {
+	cmd.Flags().TextVar(&f.level, "log-level", slog.LevelInfo, "the least `level` logged: debug, info, warn or error")
+	cmd.Flags().BoolVar(&f.logJSON, "log-json", false, "log a JSON object a line")
+}
+
+func (f *serveFlags) logger(cmd *cobra.Command) *slog.Logger {
 	options := &slog.HandlerOptions{Level: f.level}
 	if f.logJSON {
 		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
@@ -84,7 +88,7 @@ func (f serveFlags) logger(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
 }
 
-func (f serveFlags) serve(ctx context.Context, logger *slog.Logger) error {
+func (f *serveFlags) serve(ctx context.Context, logger *slog.Logger) error {
 	secure, err := celldir.ReplicaTLS(f.dir)
 	if err != nil {
 		return err
@@ -121,7 +125,7 @@ func (f serveFlags) serve(ctx context.Context, logger *slog.Logger) error {
 }
 
 // listenAt keeps what is unguarded on loopback, unless --insecure was given.
-func (f serveFlags) listenAt(addr string, unguarded bool, harm string) (net.Listener, error) {
+func (f *serveFlags) listenAt(addr string, unguarded bool, harm string) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", addr)
 	if err != nil {
 		return nil, exitWith(exitUsage, err)

@@ -43,6 +43,7 @@ A word that begins with # starts a comment.`,
 		if err != nil {
 			return err
 		}
+		conn.about = script.LastPath
 		return conn.withSession(func(ctx context.Context, s *client.Session) error {
 			result, err := s.Txn(ctx, script.Txn)
 			if err == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chubby/chubby/internal/cellfile"
 	"github.com/chubby/chubby/internal/certs"
+	"github.com/chubby/chubby/namespace"
 )
 
 const maxPrincipal = 64 // X.509's bound on a common name
@@ -43,7 +44,11 @@ func Certify(path, principal string, lifetime time.Duration, out string) error {
 		return err
 	}
 	f.TLS = new(certs.Named("client"))
-	if err := ca.IssueClient(principal, lifetime, f.TLS.In(out)); err != nil {
+	issue := ca.IssueClient
+	if principal == namespace.ProxyPrincipal {
+		issue = ca.IssueServer
+	}
+	if err := issue(principal, lifetime, f.TLS.In(out)); err != nil {
 		return err
 	}
 	return f.Write(filepath.Join(out, cellfile.Name))

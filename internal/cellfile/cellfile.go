@@ -42,6 +42,7 @@ type File struct {
 	Port     int          `toml:"port,omitempty" comment:"The first of the twenty loopback ports that this cell may use."`
 	TLS      *certs.Files `toml:"tls,omitempty" comment:"The certificate names the principal. Paths are relative to this file."`
 	Replicas []Replica    `toml:"replica"`
+	several
 
 	secure *tls.Config // what TLS names, once Read has loaded it
 }
@@ -54,6 +55,14 @@ type Replica struct {
 
 // Read loads and checks the file at path, and any certificate that it names.
 func Read(path string) (File, error) {
+	f, err := read(path)
+	if err == nil && f.present() {
+		return File{}, fmt.Errorf("%s names several cells, and one cell's own %s is needed here", path, Name)
+	}
+	return f, err
+}
+
+func read(path string) (File, error) {
 	in, err := os.Open(path)
 	if err != nil {
 		return File{}, err
@@ -101,6 +110,9 @@ func locate(err error) error {
 }
 
 func (f File) check() error {
+	if f.present() {
+		return f.checkSeveral()
+	}
 	if len(f.Replicas) == 0 {
 		return errors.New("there is no [[replica]]")
 	}

@@ -109,10 +109,15 @@ func (a *Authority) IssueClient(principal string, lifetime time.Duration, to Fil
 	return a.issue(&x509.Certificate{}, principal, lifetime, to)
 }
 
-// IssueReplica writes the files of a party that may accept connections too.
+// IssueReplica is [Authority.IssueServer] for as long as the authority lasts.
 func (a *Authority) IssueReplica(commonName string, to Files) error {
+	return a.IssueServer(commonName, Lifetime, to)
+}
+
+// IssueServer writes the files of a party that may accept connections too.
+func (a *Authority) IssueServer(commonName string, lifetime time.Duration, to Files) error {
 	template := &x509.Certificate{DNSNames: []string{replicaHost}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
-	return a.issue(template, commonName, Lifetime, to)
+	return a.issue(template, commonName, lifetime, to)
 }
 
 func (a *Authority) issue(template *x509.Certificate, name string, lifetime time.Duration, to Files) error {

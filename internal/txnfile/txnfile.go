@@ -23,6 +23,8 @@ const MaxBytes = 5 << 20
 type Script struct {
 	Txn        client.Txn
 	Then, Else []Step
+	// LastPath is one of the names in it, all of which must be in the same cell.
+	LastPath string
 }
 
 // Step names one step, for reporting its result.
@@ -63,7 +65,7 @@ func (s *Script) add(words []string) error {
 		return fmt.Errorf("%q needs a verb and a path on the same line", section)
 	}
 	verb, path, rest := strings.ToLower(words[1]), words[2], words[3:]
-	if section == "if" {
+	if s.LastPath = path; section == "if" {
 		guard, err := parseGuard(verb, path, rest)
 		s.Txn.If = append(s.Txn.If, guard)
 		return err
