@@ -1,7 +1,7 @@
 # Only lint needs more than Go: golangci-lint, at the version that .ci/run names.
 # The race detector needs a C compiler.
 
-.PHONY: build test lint race cross
+.PHONY: build test lint race cross torture drills
 
 build:
 	go build -o chubby ./cmd/chubby
@@ -20,3 +20,14 @@ race:
 cross:
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=js GOARCH=wasm go build ./sim
+
+# Faults on real processes, on Linux. With FOR=0s, each kind is tried once.
+FOR ?= 10m
+SEED ?= 1
+torture: build
+	go test ./internal/torture -v -count=1 -timeout 0 -run Torture -chubby $(CURDIR)/chubby -for $(FOR) -seed $(SEED)
+
+# The long operations that docs/operations.md measures. DRILL=LargeCell picks one.
+drills: build
+	go test ./internal/torture -v -count=1 -timeout 0 -run Drill$(DRILL) -chubby $(CURDIR)/chubby

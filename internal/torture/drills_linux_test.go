@@ -1,0 +1,214 @@
+package torture
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/localcell"
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/transport"
+)
+
+var (
+	overwrites = flag.Int("overwrites", 2_000_000, "for TestDrillOverwrites")
+	files      = flag.Int("files", 220_000, "for TestDrillLargeCell")
+)
+
+// The clients are given only the founders' addresses, and none is left at the end.
+func TestDrillReplaceAll(t *testing.T) {
+	r := newRig(t, false)
+	w := startWorkload(r, *seed)
+	for i, old := range r.ids() {
+		began, wasMaster := time.Now(), old == r.master
+		newcomer, finish := r.join("replace", old.String(), r.seats[5+i])
+		finish()
+		took := time.Since(began).Round(time.Millisecond)
+		r.settle()
+		t.Logf("%v replaced %v (master: %t) in %v; the longest call took %v", newcomer, old, wasMaster, took, w.longestWait())
+	}
+	require.Equal(t, []paxos.ReplicaID{6, 7, 8, 9, 10}, r.ids())
+	r.kill(r.master) // so that the clients must know of the others
+	w.judge()
+}
+
+// Each step restarts whichever replica is master, which is the worst order.
+func TestDrillRollingRestart(t *testing.T) {
+	r := newRig(t, false)
+	w := startWorkload(r, *seed)
+	var waits []time.Duration
+	for range 20 {
+		old := r.master
+		w.longestWait()
+		r.signal(old, syscall.SIGTERM)
+		r.awaitExit(old)
+		r.repair()
+		r.settle()
+		waits = append(waits, w.longestWait())
+	}
+	slices.Sort(waits)
+	t.Logf("the longest call of each step: median %v, all %v", waits[len(waits)/2], waits)
+	w.judge()
+}
+
+func TestDrillAClientThatNeverReads(t *testing.T) {
+	r := newRig(t, false)
+	w := startWorkload(r, *seed)
+	s, config := r.session(client.SessionOptions{NoCache: true}), r.config()
+	_, err := s.Put(r.patient(), "/ls/local/big", make([]byte, 256<<10))
+	require.NoError(t, err)
+	conn, _, err := transport.Dial(r.patient(), r.processes[r.master].addr, config.TLS, transport.Hello{})
+	require.NoError(t, err)
+	defer conn.Close()
+
+	read := &wire.Read{Query: namespace.Query{Kind: namespace.QueryContents, Path: "/big"}}
+	read.Header = wire.Header{ID: 1, Epoch: r.epoch, Session: namespace.SessionID(s.ID())}
+	for range 10_000 { // for 2.5 GiB of replies
+		conn.Queue(func(buf []byte) []byte { return wire.Append(new(codec.Coder), buf, read) })
+	}
+	conn.Flush()
+	began := time.Now()
+	require.Eventually(t, func() bool { return strings.Contains(r.log(r.master), transport.ErrNotReading.Error()) }, patience, 100*time.Millisecond)
+	memory := r.memory(r.master)
+	t.Logf("it was dropped after %.0fs, with the master at %d MiB; the others' longest call took %v", time.Since(began).Seconds(), memory, w.longestWait())
+	assert.Less(t, memory, 500)
+	w.judge()
+}
+
+// flood makes calls numbered from first up to last, from many callers.
+func (r *rig) flood(first, last int, call func(n int) error) {
+	var next atomic.Int64
+	var callers sync.WaitGroup
+	for range 128 {
+		callers.Go(func() {
+			for n := first + int(next.Add(1)) - 1; n < last && assert.NoError(r, call(n)); {
+				n = first + int(next.Add(1)) - 1
+			}
+		})
+	}
+	callers.Wait()
+	require.False(r, r.Failed())
+}
+
+// memory and disk are in MiB.
+func (r *rig) memory(id paxos.ReplicaID) int {
+	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", r.processes[id].Process.Pid))
+	require.NoError(r, err)
+	var mapped, resident int
+	_, err = fmt.Sscan(string(statm), &mapped, &resident)
+	require.NoError(r, err)
+	return resident * os.Getpagesize() >> 20
+}
+
+func (r *rig) disk(id paxos.ReplicaID) (size int) {
+	require.NoError(r, filepath.WalkDir(r.path(id), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil { // A compaction may have removed it.
+				size += int(info.Size())
+			}
+		}
+		return err
+	}))
+	return size >> 20
+}
+
+func TestDrillOverwrites(t *testing.T) {
+	const quarters, samples = 4, 50
+	r := newRig(t, false)
+	s, value := r.session(client.SessionOptions{NoCache: true}), make([]byte, 256)
+	step, began := *overwrites/quarters/samples, time.Now()
+	var memory, disk [quarters]int // the peak of any replica
+	for i := range quarters * samples {
+		r.flood(i*step, (i+1)*step, func(n int) error {
+			_, err := s.Put(t.Context(), fmt.Sprint("/ls/local/", n%1000), value)
+			return err
+		})
+		for _, id := range r.ids() {
+			q := i / samples
+			memory[q], disk[q] = max(memory[q], r.memory(id)), max(disk[q], r.disk(id))
+		}
+	}
+	t.Logf("%d overwrites in %.0fs; peak MiB in each quarter: memory %v, disk %v", *overwrites, time.Since(began).Seconds(), memory, disk)
+	// Growth in step with the writes would double each from the second quarter to the last.
+	assert.Less(t, memory[3], max(memory[0], memory[1])*4/3)
+	assert.Less(t, disk[3], max(disk[0], disk[1])*4/3)
+	r.chubby("cell", "verify")
+}
+
+// largeFile gives the files sizes like the paper's: a tenth are over a kilobyte.
+func largeFile(n int) (name string, contents []byte) {
+	name = fmt.Sprint("/ls/local/file-", n)
+	if contents = append([]byte(name), make([]byte, 300)...); n%10 == 0 {
+		contents = append(contents, make([]byte, 3000)...)
+	}
+	return name, contents
+}
+
+func TestDrillLargeCell(t *testing.T) {
+	r := newRig(t, false)
+	master, epoch, s := r.master, r.epoch, r.session(client.SessionOptions{NoCache: true})
+	w := startWorkload(r, *seed)
+	phase := func(name string, work func()) {
+		began := time.Now()
+		work()
+		took := time.Since(began)
+		r.settle()
+		t.Logf("%s took %.1fs; the longest other call took %v", name, took.Seconds(), w.longestWait())
+		assert.Equal(t, epoch, r.epoch, "the master was lost while %s", name)
+	}
+	phase("writing the files", func() {
+		r.flood(0, *files, func(n int) error {
+			name, contents := largeFile(n)
+			_, err := s.Put(t.Context(), name, contents)
+			return err
+		})
+	})
+	phase("catching a newcomer up", func() {
+		newcomer, finish := r.join("add", r.spareSeat())
+		finish()
+		require.Contains(t, r.log(newcomer), "receiving a checkpoint")
+	})
+	phase("backing up", func() { r.chubby("cell", "backup", r.path("backup")) })
+	saved, err := os.Stat(r.path("backup"))
+	require.NoError(t, err)
+	checkpoints := strings.Count(r.log(master), "took a checkpoint")
+	require.Positive(t, checkpoints)
+	t.Logf("the master took %d checkpoints, and has %d MiB of memory and %d of disk; the backup has %d", checkpoints, r.memory(master), r.disk(master), saved.Size()>>20)
+	w.judge()
+
+	r.kill(r.ids()...)
+	r.checkRestore(r.path("backup"))
+}
+
+func (r *rig) checkRestore(backup string) {
+	_, port, _ := strings.Cut(r.seats[0], ":")
+	r.chubby("cell", "restore", backup, "--dir", r.path("restored"), "--replicas", "1", "--port", port)
+	restored, err := localcell.Start(r.patient(), localcell.Options{Dir: r.path("restored"), Binary: *binary})
+	require.NoError(r, err)
+	defer restored.Close()
+	s := r.sessionWith(restored.Config(), client.SessionOptions{NoCache: true})
+	r.flood(0, *files, func(n int) error {
+		name, want := largeFile(n)
+		got, _, err := s.Get(r.Context(), name)
+		if err == nil && string(got) != string(want) {
+			err = fmt.Errorf("%s was restored wrongly", name)
+		}
+		return err
+	})
+}

@@ -1,0 +1,286 @@
+package torture
+
+import (
+	"bufio"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/cellfile"
+	"github.com/chubby/chubby/internal/localcell"
+	"github.com/chubby/chubby/internal/relay"
+	"github.com/chubby/chubby/internal/survey"
+	"github.com/chubby/chubby/paxos"
+)
+
+var (
+	binary    = flag.String("chubby", "", "the binary to try; without it, nothing runs")
+	firstPort = flag.Int("port", 0, "the first of five ports to use; by default, free ones")
+)
+
+// patience bounds a wait that only a bug could make long.
+const patience = 2 * time.Minute
+
+// rig is a cell of five, made by cell init with its defaults, TLS among them.
+type rig struct {
+	*testing.T
+	dir string
+	// seats are the addresses that replicas may have. The founders take the first five.
+	seats     []string
+	relays    map[route]*relay.Relay // nil if the replicas dial each other directly
+	processes map[paxos.ReplicaID]*process
+	members   []paxos.Member // as of the last settle
+	master    paxos.ReplicaID
+	epoch     paxos.Epoch
+}
+
+// route is the way by which one seat dials another.
+type route struct{ from, to string }
+
+// process is one run of a replica.
+type process struct {
+	*exec.Cmd
+	addr   string
+	doomed atomic.Bool // it is expected to fail
+	done   chan struct{}
+}
+
+func newRig(t *testing.T, relayed bool) *rig {
+	if *binary == "" {
+		t.Skip("run by make torture and make drills")
+	}
+	founders, err := localcell.Place(5, *firstPort)
+	require.NoError(t, err)
+	r := &rig{T: t, seats: slices.Clone(founders), processes: map[paxos.ReplicaID]*process{}}
+	for _, addr := range founders {
+		r.seats = append(r.seats, strings.Replace(addr, "127.0.0.1", "127.0.0.2", 1))
+	}
+	r.dir, err = os.MkdirTemp("", "chubby-torture-")
+	require.NoError(t, err)
+	t.Cleanup(r.dismantle)
+	if relayed {
+		r.startRelays()
+	}
+	r.chubby(append([]string{"cell", "init", "--dir", r.dir}, founders...)...)
+	for i, addr := range founders {
+		r.members = append(r.members, paxos.Member{ID: paxos.ReplicaID(i + 1), Addr: addr})
+	}
+	r.repair()
+	r.settle()
+	return r
+}
+
+func (r *rig) startRelays() {
+	r.relays = map[route]*relay.Relay{}
+	for _, from := range r.seats {
+		for _, to := range r.seats {
+			link, err := relay.Start("127.0.0.1:0", to)
+			require.NoError(r, err)
+			r.relays[route{from, to}] = link
+		}
+	}
+}
+
+func (r *rig) dismantle() {
+	for id := range r.processes {
+		r.kill(id)
+	}
+	for _, link := range r.relays {
+		link.Close()
+	}
+	if r.Failed() {
+		r.Logf("the stores and logs are in %s", r.dir)
+	} else {
+		require.NoError(r, os.RemoveAll(r.dir))
+	}
+}
+
+func (r *rig) path(name any) string { return filepath.Join(r.dir, fmt.Sprint(name)) }
+
+func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, *binary, args...)
+	cmd.Env = append(os.Environ(), "CHUBBY_CELL="+r.dir)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+func (r *rig) patient() context.Context {
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	r.Cleanup(cancel)
+	return ctx
+}
+
+// chubby runs a command that must succeed, and returns all that it printed.
+func (r *rig) chubby(args ...string) string {
+	r.Helper()
+	out, err := r.command(r.patient(), args...).CombinedOutput()
+	require.NoError(r, err, "chubby %q: %s", args, out)
+	return string(out)
+}
+
+func (r *rig) config() client.Config {
+	config, err := cellfile.Resolve(r.dir)
+	require.NoError(r, err)
+	return config
+}
+
+func (r *rig) log(id paxos.ReplicaID) string {
+	log, _ := os.ReadFile(r.path(id) + ".log") // An absent log has nothing that is looked for.
+	return string(log)
+}
+
+// serve starts a replica. The test fails if it ever fails unprovoked.
+func (r *rig) serve(m paxos.Member) {
+	args := []string{"serve", "--dir", r.path(m.ID), "--log-level", "debug"}
+	for way, link := range r.relays {
+		if way.from == m.Addr {
+			args = append(args, "--via", way.to+"="+link.Addr())
+		}
+	}
+	log, err := os.OpenFile(r.path(m.ID)+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	require.NoError(r, err)
+	p := &process{Cmd: r.command(context.Background(), args...), addr: m.Addr, done: make(chan struct{})}
+	p.Stderr = struct{ io.Writer }{log} // through a pipe, so that a full disk spares it
+	require.NoError(r, p.Start())
+	r.processes[m.ID] = p
+	go func() {
+		defer close(p.done)
+		defer log.Close()
+		if err := p.Wait(); err != nil && !p.doomed.Load() {
+			r.Errorf("%v failed by itself: %v", m.ID, err)
+		}
+	}()
+}
+
+func (r *rig) running(id paxos.ReplicaID) bool {
+	select {
+	case <-r.processes[id].done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (r *rig) signal(id paxos.ReplicaID, s syscall.Signal) {
+	_ = r.processes[id].Process.Signal(s) // It may have exited already.
+}
+
+func (r *rig) awaitExit(id paxos.ReplicaID) {
+	select {
+	case <-r.processes[id].done:
+	case <-time.After(patience):
+		r.Fatalf("%v did not stop", id)
+	}
+}
+
+func (r *rig) kill(ids ...paxos.ReplicaID) {
+	for _, id := range ids {
+		r.processes[id].doomed.Store(true)
+		r.signal(id, syscall.SIGKILL)
+	}
+	for _, id := range ids {
+		r.awaitExit(id)
+	}
+}
+
+// repair ends every fault.
+func (r *rig) repair() {
+	for _, link := range r.relays {
+		link.Heal()
+	}
+	for _, m := range r.members {
+		if r.processes[m.ID] == nil || !r.running(m.ID) {
+			r.serve(m)
+		}
+		r.signal(m.ID, syscall.SIGCONT)
+	}
+}
+
+// settle waits until every member is a voter and backs a master, and until every
+// former member has stopped by itself.
+func (r *rig) settle() {
+	r.Helper()
+	ctx, config := r.patient(), r.config()
+	for {
+		s := survey.Take(ctx, config)
+		if s.HasMaster() && !slices.ContainsFunc(s.Members, func(m paxos.Member) bool {
+			report, _ := s.Of(m.ID)
+			return m.Role != paxos.Voter || !report.Backing
+		}) {
+			r.members, r.master, r.epoch = s.Members, s.Master, s.Epoch
+			break
+		}
+		require.NoError(r, ctx.Err(), "the cell did not settle: %+v", s)
+		time.Sleep(100 * time.Millisecond)
+	}
+	for id := range r.processes {
+		if !slices.Contains(r.ids(), id) {
+			r.awaitExit(id)
+			delete(r.processes, id)
+			require.NoError(r, os.RemoveAll(r.path(id)))
+		}
+	}
+}
+
+func (r *rig) ids() (ids []paxos.ReplicaID) {
+	for _, m := range r.members {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+func (r *rig) spareSeat() string {
+	return r.seats[slices.IndexFunc(r.seats, func(addr string) bool {
+		return !slices.ContainsFunc(r.members, func(m paxos.Member) bool { return m.Addr == addr })
+	})]
+}
+
+// join runs cell add or cell replace, and starts the newcomer that it names. It
+// returns the wait for the command's end.
+func (r *rig) join(args ...string) (newcomer paxos.ReplicaID, finish func()) {
+	cmd := r.command(r.patient(), append([]string{"cell"}, args...)...)
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	out, err := cmd.StdoutPipe()
+	require.NoError(r, err)
+	require.NoError(r, cmd.Start())
+	finish = func() {
+		err := cmd.Wait()
+		require.NoError(r, err, "chubby cell %q: %s", args, &complaints)
+	}
+	var m paxos.Member
+	if _, err := fmt.Fscanf(bufio.NewReader(out), "r%d\t%s", &m.ID, &m.Addr); err != nil {
+		finish()
+		r.Fatalf("chubby cell %q named no newcomer: %v", args, err)
+	}
+	r.members = append(r.members, m)
+	r.serve(m)
+	return m.ID, finish
+}
+
+// session opens a session on a connection of its own.
+func (r *rig) session(options client.SessionOptions) *client.Session {
+	return r.sessionWith(r.config(), options)
+}
+
+func (r *rig) sessionWith(config client.Config, options client.SessionOptions) *client.Session {
+	c, err := client.Dial(r.patient(), config)
+	require.NoError(r, err)
+	r.Cleanup(func() { c.Close() })
+	s, err := c.NewSession(r.patient(), options)
+	require.NoError(r, err)
+	return s
+}
