@@ -43,8 +43,9 @@ CHUBBY_CELL is ignored. It exits with 1 if any call fails.`,
 // benchmark holds the flags that all benchmarks have.
 type benchmark struct {
 	*connection
-	local     localcell.Options
-	peerDelay time.Duration
+	behindProxy bool
+	local       localcell.Options
+	peerDelay   time.Duration
 
 	repeats         int
 	json, benchstat *bool
@@ -64,6 +65,7 @@ func benchFlags(cmd *cobra.Command) *benchmark {
 	flags.DurationVar(&b.local.MasterLease, "master-lease", paxos.DefaultLease, "the temporary cell's master lease")
 	flags.BoolVar(&b.local.TLS, "tls", false, "secure the temporary cell with TLS")
 	flags.DurationVar(&b.peerDelay, "peer-delay", 0, "delay messages between the temporary cell's replicas by this much, each way")
+	flags.BoolVar(&b.behindProxy, "behind-proxy", false, "start a proxy for the temporary cell, and put the clients behind it")
 	flags.IntVar(&b.repeats, "repeats", 1, "how many runs to take the median of")
 	b.benchstat = flags.Bool("benchstat", false, "print each run in the format that benchstat reads")
 	flags.StringVar(&b.plot, "plot", "", "also draw the result in an SVG `FILE`")
@@ -90,6 +92,11 @@ func (b *benchmark) run(refused error, cases func(context.Context, *load.Cell) (
 		return err
 	}
 	defer func() { err = errors.Join(err, cell.Close()) }()
+	if b.behindProxy {
+		if err := cell.StartProxy(ctx); err != nil {
+			return err
+		}
+	}
 	all, err := cases(ctx, cell)
 	if err != nil {
 		return err
@@ -106,6 +113,9 @@ func (b *benchmark) run(refused error, cases func(context.Context, *load.Cell) (
 }
 
 func (b *benchmark) check() error {
+	if b.cell == "" && b.proxy != "" || b.cell != "" && b.behindProxy {
+		return usageErrorf("--proxy goes with --cell, and --behind-proxy with a temporary cell")
+	}
 	if b.cell != "" && slices.ContainsFunc(temporaryCellFlags, b.cmd.Flags().Changed) {
 		return usageErrorf("--replicas, --port, --master-lease, --tls and --peer-delay describe a temporary cell, and cannot go with --cell")
 	}
@@ -124,7 +134,9 @@ func (b *benchmark) start(ctx context.Context) (*load.Cell, error) {
 		}
 		return cell, err
 	}
-	config, err := b.config()
+	direct := *b.connection
+	direct.proxy = ""
+	config, err := direct.config()
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +147,9 @@ func (b *benchmark) start(ctx context.Context) (*load.Cell, error) {
 		return nil, err
 	}
 	probe.Close()
-	return load.UseCell(ctx, config)
+	cell, err := load.UseCell(ctx, config)
+	cell.UseProxy(b.proxy)
+	return cell, err
 }
 
 func (b *benchmark) print(report load.Report) error {

@@ -57,7 +57,8 @@ KeepAlives that reach it and, in a temporary cell on Linux, its memory and CPU.
 A session sends a KeepAlive every two thirds of its lease, so --duration should be
 a multiple of that: 8s with the usual lease, and 40s with the longest.`,
 		Example: `  chubby bench sessions --sessions 90000 --duration 40s --failover
-  chubby bench sessions --sessions 10000 --conns 10000`,
+  chubby bench sessions --sessions 10000 --conns 10000
+  chubby bench sessions --sessions 10000 --behind-proxy`,
 	}
 	var idle load.Idle
 	b, flags := benchFlags(cmd), cmd.Flags()

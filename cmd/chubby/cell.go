@@ -139,6 +139,9 @@ shows what the others said and exits 69.`,
 		if err := cmd.Context().Err(); err != nil {
 			return err
 		}
+		if found.IsProxy() {
+			return survey.ErrProxy
+		}
 		if len(found.Members) == 0 {
 			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%w); start a cell with 'chubby cell up'", found.Reports[0].Err))
 		}

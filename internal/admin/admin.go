@@ -62,7 +62,7 @@ func (a *Admin) look(ctx context.Context) (view, error) {
 // glance is look, but waits for no answer but the master's.
 func (a *Admin) glance(ctx context.Context) (view, error) {
 	return a.await(ctx, func(ctx context.Context) survey.Status {
-		s, _ := survey.Await(ctx, a.Config, survey.Status.HasMaster) // The caller sees whether it has.
+		s, _ := survey.Await(ctx, a.Config, func(s survey.Status) bool { return s.Epoch != 0 }) // The caller sees what it found.
 		return s
 	})
 }
@@ -72,6 +72,9 @@ func (a *Admin) await(ctx context.Context, take func(context.Context) survey.Sta
 	defer cancel()
 	for {
 		s := take(ctx)
+		if s.IsProxy() {
+			return view{}, survey.ErrProxy
+		}
 		if master, ok := s.Of(s.Master); ok {
 			for _, m := range s.Members {
 				if !slices.Contains(a.Config.Addrs, m.Addr) {

@@ -29,6 +29,7 @@ var sessionOptions = map[string]client.SessionOptions{
 // Cell is a cell as a [Service], and if [StartCell] made it, as a [Cluster].
 type Cell struct {
 	config client.Config
+	proxy  string // if set, where the load goes
 	root   string
 	local  *localcell.Cell // nil if the cell is somebody else's
 	close  func() error
@@ -103,7 +104,11 @@ func (c *Cell) Root() string { return c.root }
 
 // Dial implements [Service].
 func (c *Cell) Dial(ctx context.Context) (Conn, error) {
-	conn, err := client.Dial(ctx, c.config)
+	config := c.config
+	if c.proxy != "" {
+		config.Addrs = []string{c.proxy}
+	}
+	conn, err := client.Dial(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +119,9 @@ func (c *Cell) Dial(ctx context.Context) (Conn, error) {
 func (c *Cell) Observe(ctx context.Context) (Standing, error) {
 	status := survey.Take(ctx, c.config)
 	for ; !status.HasMaster(); status = survey.Take(ctx, c.config) {
+		if status.IsProxy() {
+			return Standing{Term: uint64(status.Epoch)}, nil // The master is out of sight.
+		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
 			return Standing{}, errors.Join(client.ErrNoMaster, err)
 		}

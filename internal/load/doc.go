@@ -15,5 +15,6 @@
 //	mix.go      the cell and traffic of the paper's §4.1
 //	chubby.go   a cell as a Service
 //	start.go    a temporary cell, with delay between its replicas
+//	proxy.go    putting the load behind a proxy
 //	floor.go    the bare TCP echo that reads are set against
 package load

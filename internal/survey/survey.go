@@ -5,6 +5,7 @@ package survey
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 	patience  = time.Second // after which a silent replica counts as down
 	pollEvery = 20 * time.Millisecond
 )
+
+// ErrProxy is for those who need the replicas, when [Status.IsProxy].
+var ErrProxy = errors.New("this is a proxy; to operate the cell, name its replicas")
 
 // Report is one replica's answer, or the reason there is none.
 type Report struct {
@@ -43,6 +47,9 @@ type Status struct {
 
 // HasMaster reports whether a replica answered as master.
 func (s Status) HasMaster() bool { return s.Master != 0 }
+
+// IsProxy reports that what answered was a proxy, which says nothing of the replicas.
+func (s Status) IsProxy() bool { return s.Master == 0 && s.Epoch != 0 }
 
 // Of returns the answer of a replica, if it gave one.
 func (s Status) Of(id paxos.ReplicaID) (Report, bool) {
