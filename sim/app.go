@@ -54,6 +54,15 @@ func (e *Env) Session(ctx context.Context) (*client.Session, error) {
 // but a test can use it to check what applications on different clients did.
 func (e *Env) Now() time.Duration { return e.runner.now }
 
+// Ledger returns a map that all the applications of one run share, and that outlasts
+// their crashes. It is for a test's own account of what they have done.
+func (e *Env) Ledger() map[any]any {
+	if e.runner.ledger == nil {
+		e.runner.ledger = map[any]any{}
+	}
+	return e.runner.ledger
+}
+
 // Rand returns a source that follows from the run's seed.
 func (e *Env) Rand() *rand.Rand { return e.random }
 

@@ -27,12 +27,13 @@ var workloads = map[string]App{
 	"watch":      watchWorkload,
 }
 
-// workload is what the workloads of one run share.
+// workload is what the applications of one run share.
 type workload struct {
 	started    bool
 	done       int // rounds that worked
 	values     int
 	sequencers []client.Sequencer
+	ledger     map[any]any
 }
 
 // worker is one workload on one client.
