@@ -38,6 +38,7 @@ type tcpDriver struct {
 	coder    codec.Coder
 	links    map[clientcore.ConnID]*link
 	claimed  []*link // those that the lock's holder must flush
+	toWake   *waiter // a list of those that it must wake
 }
 
 // link is a connection, or an attempt at one.
@@ -71,18 +72,25 @@ func (d *tcpDriver) Unlock() {
 		d.deadline = deadline
 		d.timer.Reset(deadline.Sub(d.now))
 	}
-	if len(d.claimed) == 0 {
+	if len(d.claimed) == 0 && d.toWake == nil {
 		d.mu.Unlock()
 		return
 	}
-	claimed := append(make([]*link, 0, 8), d.claimed...)
+	claimed, toWake := append(make([]*link, 0, 8), d.claimed...), d.toWake
 	clear(d.claimed)
-	d.claimed = d.claimed[:0]
+	d.claimed, d.toWake = d.claimed[:0], nil
 	d.mu.Unlock()
+
+	// Woken any sooner, a caller would run only to wait for the lock.
+	for toWake != nil {
+		w := toWake
+		toWake, w.next = w.next, nil
+		w.woken <- struct{}{}
+	}
 
 	// Callers that a burst of replies has just woken are likely to call again. Let
 	// them go first, and their requests share this write. A lone caller never waits.
-	if d.waking.Load() > 0 {
+	if len(claimed) > 0 && d.waking.Load() > 0 {
 		runtime.Gosched()
 	}
 	for _, l := range claimed {
@@ -170,6 +178,8 @@ func (d *tcpDriver) run(ctx context.Context, id clientcore.ConnID, l *link, addr
 type waiter struct {
 	driver *tcpDriver
 	woken  chan struct{}
+	next   *waiter // in the driver's toWake
+	owed   bool    // Wake has been called, and the signal has yet to be taken
 }
 
 var waiters = sync.Pool{New: func() any { return &waiter{woken: make(chan struct{}, 1)} }}
@@ -182,12 +192,13 @@ func (d *tcpDriver) NewWaiter() clientcore.Waiter {
 
 func (w *waiter) Wake() {
 	w.driver.waking.Add(1)
-	w.woken <- struct{}{}
+	w.owed, w.next, w.driver.toWake = true, w.driver.toWake, w
 }
 
 func (w *waiter) Wait(ctx context.Context) error {
 	select {
 	case <-w.woken:
+		w.owed = false
 		w.driver.waking.Add(-1)
 		return nil
 	case <-ctx.Done():
@@ -196,9 +207,9 @@ func (w *waiter) Wait(ctx context.Context) error {
 }
 
 func (w *waiter) Free() {
-	if len(w.woken) > 0 { // It was woken after its context ended.
-		<-w.woken
+	if w.owed { // It was woken after its context ended, and its signal may be on the way.
 		w.driver.waking.Add(-1)
+		return
 	}
 	w.driver = nil
 	waiters.Put(w)
