@@ -128,6 +128,8 @@ func (r *Replica) observe(event paxos.Event) {
 		}
 	case paxos.CheckpointReceived:
 		r.counts.Fetched, r.counts.Fetching = e.Rows, e.Total
+	case paxos.ValueApplied:
+		r.counts.Fetching = r.counts.Fetched // any unfinished transfer has been overtaken by the log
 	case paxos.SteppedDown:
 		if r.master != nil {
 			r.master = nil
