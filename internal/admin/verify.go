@@ -35,8 +35,10 @@ type Compared struct {
 }
 
 // OK reports whether every replica that was up agrees.
-func (c Comparison) OK() bool {
-	return !slices.ContainsFunc(c.Replicas, func(r Compared) bool { return r.Standing != Agrees && r.Standing != Down })
+func (c Comparison) OK() bool { return !c.has(Differs, Stopped, Behind) }
+
+func (c Comparison) has(standings ...Standing) bool {
+	return slices.ContainsFunc(c.Replicas, func(r Compared) bool { return slices.Contains(standings, r.Standing) })
 }
 
 // Verify has every replica hash its state at the same slot.
@@ -53,24 +55,20 @@ func (a *Admin) Verify(ctx context.Context) (Comparison, error) {
 			return Comparison{}, err
 		}
 		c, err := a.gather(ctx, before, verified.Digest)
-		if err != nil || !c.pending() || time.Now().After(deadline) {
+		if err != nil || !c.has(Behind) || time.Now().After(deadline) {
 			return c, err
 		}
 	}
 }
 
-func (c Comparison) pending() bool {
-	return slices.ContainsFunc(c.Replicas, func(r Compared) bool { return r.Standing == Behind })
-}
-
-// gather gives the replicas two master leases to hear of the slot.
+// gather gives the replicas two master leases to hear of the slot, and to answer.
 func (a *Admin) gather(ctx context.Context, before view, want wire.Digest) (Comparison, error) {
 	for deadline := time.Now().Add(2 * before.master.Cell.MasterLease); ; {
 		after, err := a.look(ctx)
 		if err != nil {
 			return Comparison{}, err
 		}
-		if c := compare(before, after, want); !c.pending() || time.Now().After(deadline) {
+		if c := compare(before, after, want); !c.has(Behind, Stopped) || time.Now().After(deadline) {
 			return c, nil
 		}
 		if err := pause(ctx); err != nil {

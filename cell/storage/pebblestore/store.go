@@ -60,6 +60,7 @@ type Options struct {
 type Store struct {
 	dir     string
 	db      *pebble.DB
+	lock    *pebble.Lock // nil if Pebble took it
 	fuse    *fuse
 	witness *witness // nil if read-only
 
@@ -92,7 +93,7 @@ func open(dir string, o Options, create bool) (*Store, error) {
 		return nil, fmt.Errorf("%w in %s", ErrNotFound, dir)
 	}
 
-	if s.db, err = pebble.Open(dir, s.tuning(o.ReadOnly, create)); err != nil {
+	if err := s.openPebble(o.ReadOnly, create); err != nil {
 		return nil, s.explain(err)
 	}
 	s.pending = s.db.NewBatch()
@@ -107,10 +108,31 @@ func open(dir string, o Options, create bool) (*Store, error) {
 	return s, nil
 }
 
+// openPebble takes the lock itself, so that the only failures left to Pebble are
+// the system's and damage. Pebble does not call a missing or short file corrupt.
+func (s *Store) openPebble(readOnly, create bool) (err error) {
+	if create {
+		s.db, err = pebble.Open(s.dir, s.tuning(readOnly, create))
+		return err
+	}
+	if s.lock, err = pebble.LockDirectory(s.dir, s.fuse); err != nil {
+		return err
+	}
+	if s.db, err = pebble.Open(s.dir, s.tuning(readOnly, create)); err == nil {
+		return nil
+	}
+	_ = s.lock.Close() // The first error is the cause.
+	if errno, system := errors.AsType[syscall.Errno](err); system && !errors.Is(errno, fs.ErrNotExist) || pebble.IsCorruptionError(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, err)
+}
+
 // tuning suits a store that is written all the time and read once, at start-up.
 func (s *Store) tuning(readOnly, create bool) *pebble.Options {
 	o := &pebble.Options{
 		FS:                 s.fuse,
+		Lock:               s.lock,
 		ReadOnly:           readOnly,
 		ErrorIfExists:      create,
 		ErrorIfNotExists:   !create,
@@ -212,6 +234,9 @@ func (s *Store) Scan(visit func(paxos.Row) error) error {
 // Close implements [storage.Store].
 func (s *Store) Close() error {
 	err := s.db.Close()
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
 	if s.witness != nil {
 		err = errors.Join(err, s.witness.file.Close())
 	}

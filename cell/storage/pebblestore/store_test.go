@@ -82,6 +82,25 @@ func TestOpenNeverCreatesAndCreateNeverOpens(t *testing.T) {
 	require.ErrorIs(t, err, ErrExists)
 }
 
+func TestAStoreInUseOrOfANewerPebbleIsNotCalledDamaged(t *testing.T) {
+	dir := filled(t, 1)
+	s, err := Open(dir, Options{})
+	require.NoError(t, err)
+	_, err = Open(dir, Options{})
+	require.ErrorContains(t, err, "lock")
+	require.NotErrorIs(t, err, ErrDamaged)
+	require.NoError(t, s.Close())
+
+	for name := range files(t, dir, "marker.format-version.*") {
+		require.NoError(t, os.Rename(name, strings.TrimSuffix(name, filepath.Ext(name))+".999"))
+	}
+	before := files(t, dir, "*")
+	_, err = Open(dir, Options{})
+	require.ErrorContains(t, err, "format major version")
+	require.NotErrorIs(t, err, ErrDamaged)
+	require.Equal(t, before, files(t, dir, "*"))
+}
+
 func TestReadOnlyLeavesTheStoreUntouched(t *testing.T) {
 	dir := filled(t, 3)
 	before := files(t, dir, "*")
