@@ -5,20 +5,17 @@ import "github.com/chubby/chubby/internal/codec"
 // This file is the byte layout of commands, queries and stored rows. Fields may
 // be appended; none may move or go.
 
-// Code lays the record out.
 func (m *Failure) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Reason)
 	codec.String(c, &m.Detail)
 }
 
-// Code lays the record out.
 func (m *ACL) Code(c *codec.Coder) {
 	codec.String(c, &m.Read)
 	codec.String(c, &m.Write)
 	codec.String(c, &m.Change)
 }
 
-// Code lays the record out.
 func (m *Stat) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Instance)
 	codec.Uint(c, &m.ContentGeneration)
@@ -30,13 +27,11 @@ func (m *Stat) Code(c *codec.Coder) {
 	m.ACL.Code(c)
 }
 
-// Code lays the record out.
 func (m *Child) Code(c *codec.Coder) {
 	codec.String(c, &m.Name)
 	codec.Nested(c, &m.Stat)
 }
 
-// Code lays the record out.
 func (m *LockState) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Mode)
 	codec.Uint(c, &m.Generation)
@@ -46,7 +41,6 @@ func (m *LockState) Code(c *codec.Coder) {
 	codec.Bool(c, &m.Delayed)
 }
 
-// Code lays the record out.
 func (m *Sequencer) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Mode)
@@ -55,7 +49,6 @@ func (m *Sequencer) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Fence)
 }
 
-// Code lays the record out.
 func (m *Quota) Code(c *codec.Coder) {
 	codec.Int(c, &m.Bytes)
 	codec.Int(c, &m.Nodes)
@@ -63,14 +56,12 @@ func (m *Quota) Code(c *codec.Coder) {
 	codec.Int(c, &m.Handles)
 }
 
-// Code lays the record out.
 func (m *ClaimInfo) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Mode)
 	codec.Bool(c, &m.Waiting)
 }
 
-// Code lays the record out.
 func (m *Query) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Kind)
 	codec.String(c, &m.Path)
@@ -79,7 +70,6 @@ func (m *Query) Code(c *codec.Coder) {
 	codec.Optional(c, &m.Sequencer)
 }
 
-// Code lays the record out.
 func (m *Answer) Code(c *codec.Coder) {
 	m.Failure.Code(c)
 	codec.Uint(c, &m.Access)
@@ -90,7 +80,6 @@ func (m *Answer) Code(c *codec.Coder) {
 	codec.Optional(c, &m.Lock)
 }
 
-// Code lays the record out.
 func (m *Command) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Session)
 	codec.Uint(c, &m.Number)
@@ -100,7 +89,6 @@ func (m *Command) Code(c *codec.Coder) {
 	codec.Int(c, &m.Served)
 }
 
-// Code lays the record out.
 func (m *Result) Code(c *codec.Coder) {
 	m.Failure.Code(c)
 	codec.Uint(c, &m.Session)
@@ -110,7 +98,6 @@ func (m *Result) Code(c *codec.Coder) {
 	codec.Records(c, &m.Steps)
 }
 
-// Code lays the record out.
 func (m *CreateSession) Code(c *codec.Coder) {
 	codec.String(c, &m.Principal)
 	codec.Uint(c, &m.Nonce)
@@ -119,20 +106,12 @@ func (m *CreateSession) Code(c *codec.Coder) {
 	codec.Bool(c, &m.Proxy)
 }
 
-// Code lays the record out.
-func (m *CreateProxied) Code(c *codec.Coder) {
-	codec.String(c, &m.Principal)
-}
+func (m *CreateProxied) Code(c *codec.Coder) { codec.String(c, &m.Principal) }
 
-// Code lays the record out.
-func (m *ExpireProxied) Code(c *codec.Coder) {
-	codec.Uint(c, &m.Session)
-}
+func (m *ExpireProxied) Code(c *codec.Coder) { codec.Uint(c, &m.Session) }
 
-// Code lays the record out.
 func (*EndSession) Code(*codec.Coder) {}
 
-// Code lays the record out.
 func (m *Create) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Handle)
@@ -142,19 +121,14 @@ func (m *Create) Code(c *codec.Coder) {
 	m.ACL.Code(c)
 }
 
-// Code lays the record out.
 func (m *Open) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Instance)
 	codec.Uint(c, &m.Handle)
 }
 
-// Code lays the record out.
-func (m *Close) Code(c *codec.Coder) {
-	codec.Uint(c, &m.Handle)
-}
+func (m *Close) Code(c *codec.Coder) { codec.Uint(c, &m.Handle) }
 
-// Code lays the record out.
 func (m *SetContents) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Instance)
@@ -163,21 +137,18 @@ func (m *SetContents) Code(c *codec.Coder) {
 	codec.Bytes(c, &m.Contents)
 }
 
-// Code lays the record out.
 func (m *SetACL) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Instance)
 	m.ACL.Code(c)
 }
 
-// Code lays the record out.
 func (m *Delete) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Instance)
 	codec.Uint(c, &m.Handle)
 }
 
-// Code lays the record out.
 func (m *Acquire) Code(c *codec.Coder) {
 	codec.String(c, &m.Path)
 	codec.Uint(c, &m.Instance)
@@ -187,19 +158,14 @@ func (m *Acquire) Code(c *codec.Coder) {
 	codec.Bool(c, &m.Try)
 }
 
-// Code lays the record out.
-func (m *Release) Code(c *codec.Coder) {
-	codec.Uint(c, &m.Handle)
-}
+func (m *Release) Code(c *codec.Coder) { codec.Uint(c, &m.Handle) }
 
-// Code lays the record out.
 func (m *Txn) Code(c *codec.Coder) {
 	codec.Records(c, &m.Guards)
 	codec.Records(c, &m.Then)
 	codec.Records(c, &m.Else)
 }
 
-// Code lays the record out.
 func (m *Guard) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Kind)
 	codec.String(c, &m.Path)
@@ -207,48 +173,29 @@ func (m *Guard) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Generation)
 }
 
-// Code lays the record out.
 func (m *Step) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Kind)
 	codec.String(c, &m.Path)
 	codec.Bytes(c, &m.Contents)
 }
 
-// Code lays the record out.
 func (m *StepResult) Code(c *codec.Coder) {
 	codec.Optional(c, &m.Stat)
 	codec.Bytes(c, &m.Contents)
 }
 
-// Code lays the record out.
 func (*Tick) Code(*codec.Coder) {}
 
-// Code lays the record out.
-func (m *Return) Code(c *codec.Coder) {
-	codec.List(c, &m.Sessions, codec.Uint)
-}
+func (m *Return) Code(c *codec.Coder) { codec.List(c, &m.Sessions, codec.Uint) }
 
-// Code lays the record out.
-func (m *Expire) Code(c *codec.Coder) {
-	codec.Uint(c, &m.Session)
-}
+func (m *Expire) Code(c *codec.Coder) { codec.Uint(c, &m.Session) }
 
-// Code lays the record out.
-func (m *RemoveOrphan) Code(c *codec.Coder) {
-	codec.String(c, &m.Path)
-}
+func (m *RemoveOrphan) Code(c *codec.Coder) { codec.String(c, &m.Path) }
 
-// Code lays the record out.
-func (m *SetLeaseFloor) Code(c *codec.Coder) {
-	codec.Int(c, &m.Floor)
-}
+func (m *SetLeaseFloor) Code(c *codec.Coder) { codec.Int(c, &m.Floor) }
 
-// Code lays the record out.
-func (m *SetQuota) Code(c *codec.Coder) {
-	codec.Nested(c, &m.Quota)
-}
+func (m *SetQuota) Code(c *codec.Coder) { codec.Nested(c, &m.Quota) }
 
-// Code lays the record out.
 func (*Verify) Code(*codec.Coder) {}
 
 func (m *totals) Code(c *codec.Coder) {
@@ -265,9 +212,7 @@ func (m *totals) Code(c *codec.Coder) {
 
 func (*nothing) Code(*codec.Coder) {}
 
-func (m *number) Code(c *codec.Coder) {
-	codec.Uint(c, &m.N)
-}
+func (m *number) Code(c *codec.Coder) { codec.Uint(c, &m.N) }
 
 func (m *node) Code(c *codec.Coder) {
 	codec.Nested(c, &m.Stat)
@@ -276,7 +221,6 @@ func (m *node) Code(c *codec.Coder) {
 	codec.Int(c, &m.Opens)
 }
 
-// Code lays the record out.
 func (m *Session) Code(c *codec.Coder) {
 	codec.String(c, &m.Principal)
 	codec.Int(c, &m.Lease)

@@ -1,7 +1,11 @@
 package paxos
 
 import (
+	"bytes"
+	"encoding/gob"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/codec/codectest"
@@ -11,5 +15,17 @@ import (
 func TestStoredLayouts(t *testing.T) {
 	for _, row := range []codec.Record{&Ballot{}, &Entry{}, &Checkpoint{}, &progress{}} {
 		codectest.Check(t, codectest.Fuzzer(1), row)
+	}
+}
+
+func TestAnotherEncoderCanCarryTheMessages(t *testing.T) {
+	for _, m := range Messages() {
+		gob.Register(m)
+		codectest.Fuzzer(1).Fuzz(m)
+		var wire bytes.Buffer
+		var got Envelope
+		require.NoError(t, gob.NewEncoder(&wire).Encode(Envelope{1, m}))
+		require.NoError(t, gob.NewDecoder(&wire).Decode(&got))
+		require.Equal(t, codec.Encode(m), codec.Encode(got.Message))
 	}
 }

@@ -9,6 +9,15 @@ type Message interface {
 	deliver(to *Node, from ReplicaID)
 }
 
+// Messages returns an empty message of each type, for registering with an encoder
+// such as encoding/gob. Later versions may append to the list.
+func Messages() []Message {
+	return []Message{
+		&Probe{}, &ProbeReply{}, &Prepare{}, &Promise{}, &Accept{}, &Accepted{}, &Refusal{},
+		&Heartbeat{}, &Grant{}, &Release{}, &Fetch{}, &Learn{}, &Chunk{},
+	}
+}
+
 // Probe asks whether a replica would promise, without making it do so.
 type Probe struct {
 	// Released repeats the last [Release] that the sender saw, in case the probe

@@ -5,7 +5,6 @@ import "github.com/chubby/chubby/internal/codec"
 // This file is the byte layout of what crosses the wire. Fields may be appended;
 // none may move or go.
 
-// Code lays the record out.
 func (m *Event) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Kind)
 	codec.Uint(c, &m.Handle)
@@ -15,7 +14,6 @@ func (m *Event) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Session)
 }
 
-// Code lays the record out.
 func (m *Reply) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Serial)
 	codec.Int(c, &m.Lease)
@@ -25,7 +23,6 @@ func (m *Reply) Code(c *codec.Coder) {
 	codec.List(c, &m.Evict, codec.Uint)
 }
 
-// Code lays the record out.
 func (m *Watch) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Handle)
 	codec.String(c, &m.Path)

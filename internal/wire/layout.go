@@ -5,7 +5,6 @@ import "github.com/chubby/chubby/internal/codec"
 // This file is the byte layout of each message. Fields may be appended; none may
 // move or go. Locate and Verify are a header alone.
 
-// Code lays the record out.
 func (m *Identity) Code(c *codec.Coder) {
 	codec.String(c, &m.CellID)
 	codec.String(c, &m.Name)
@@ -16,20 +15,17 @@ func (m *Identity) Code(c *codec.Coder) {
 	codec.Int(c, &m.Grace)
 }
 
-// Code lays the record out.
 func (m *Digest) Code(c *codec.Coder) {
 	codec.Uint(c, &m.Slot)
 	codec.Uint(c, &m.Hash)
 }
 
-// Code lays the record out.
 func (m *Header) Code(c *codec.Coder) {
 	codec.Uint(c, &m.ID)
 	codec.Uint(c, &m.Epoch)
 	codec.Uint(c, &m.Session)
 }
 
-// Code lays the record out.
 func (m *Located) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Master)
@@ -43,20 +39,17 @@ func (m *Located) Code(c *codec.Coder) {
 	codec.Int(c, &m.Fetching)
 }
 
-// Code lays the record out.
 func (m *Traffic) Code(c *codec.Coder) {
 	codec.Uint(c, &m.FromClients)
 	codec.Uint(c, &m.FromPeers)
 	codec.Uint(c, &m.KeepAlives)
 }
 
-// Code lays the record out.
 func (m *Done) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	m.Failure.Code(c)
 }
 
-// Code lays the record out.
 func (m *Read) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Mode)
@@ -64,87 +57,73 @@ func (m *Read) Code(c *codec.Coder) {
 	codec.Nested(c, &m.Query)
 }
 
-// Code lays the record out.
 func (m *ReadReply) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Bool(c, &m.Cachable)
 	codec.Nested(c, &m.Answer)
 }
 
-// Code lays the record out.
 func (m *Mutate) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Command)
 }
 
-// Code lays the record out.
 func (m *MutateReply) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Result)
 }
 
-// Code lays the record out.
 func (m *KeepAlive) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Seen)
 }
 
-// Code lays the record out.
 func (m *KeepAliveReply) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Reply)
 }
 
-// Code lays the record out.
 func (m *AwaitLock) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Handle)
 }
 
-// Code lays the record out.
 func (m *Watch) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Watch)
 }
 
-// Code lays the record out.
 func (m *Watching) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Revision)
 }
 
-// Code lays the record out.
 func (m *HandOver) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.From)
 	codec.Uint(c, &m.To)
 }
 
-// Code lays the record out.
 func (m *AddMember) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Member)
 }
 
-// Code lays the record out.
 func (m *RemoveMember) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Member)
 }
 
-// Code lays the record out.
 func (m *ListSessions) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.After)
 }
 
-// Code lays the record out.
 func (m *SessionList) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Records(c, &m.Sessions)
 }
 
-// Code lays the record out.
 func (m *SessionInfo) Code(c *codec.Coder) {
 	codec.Uint(c, &m.ID)
 	codec.String(c, &m.Principal)
@@ -155,20 +134,17 @@ func (m *SessionInfo) Code(c *codec.Coder) {
 	codec.Bool(c, &m.MoreClaims)
 }
 
-// Code lays the record out.
 func (m *Evict) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Target)
 }
 
-// Code lays the record out.
 func (m *Backup) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Slot)
 	codec.Int(c, &m.Row)
 }
 
-// Code lays the record out.
 func (m *BackupPage) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Uint(c, &m.Slot)
@@ -176,19 +152,16 @@ func (m *BackupPage) Code(c *codec.Coder) {
 	codec.Records(c, &m.Rows)
 }
 
-// Code lays the record out.
 func (m *Verified) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Digest)
 }
 
-// Code lays the record out.
 func (m *SetQuota) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Quota)
 }
 
-// Code lays the record out.
 func (m *Usage) Code(c *codec.Coder) {
 	m.Header.Code(c)
 	codec.Nested(c, &m.Quota)

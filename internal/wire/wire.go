@@ -16,7 +16,7 @@ type Message = codec.Record
 // ReadTag is the first byte of a [Read], which a replica decodes in place.
 const ReadTag = 2
 
-var messages = codec.NewUnion(map[uint8]Message{
+var messages = withPaxos(map[uint8]Message{
 	// From a client.
 	1: (*Locate)(nil), ReadTag: (*Read)(nil), 3: (*Mutate)(nil), 4: (*KeepAlive)(nil),
 	5: (*AwaitLock)(nil), 6: (*Watch)(nil),
@@ -31,12 +31,16 @@ var messages = codec.NewUnion(map[uint8]Message{
 	72: (*Verified)(nil), 73: (*Usage)(nil),
 
 	// Between replicas.
-	128: (*paxos.Probe)(nil), 129: (*paxos.ProbeReply)(nil), 130: (*paxos.Prepare)(nil),
-	131: (*paxos.Promise)(nil), 132: (*paxos.Accept)(nil), 133: (*paxos.Accepted)(nil),
-	134: (*paxos.Refusal)(nil), 135: (*paxos.Heartbeat)(nil), 136: (*paxos.Grant)(nil),
-	137: (*paxos.Release)(nil), 138: (*paxos.Fetch)(nil), 139: (*paxos.Learn)(nil),
-	140: (*paxos.Chunk)(nil), 160: (*Digest)(nil),
+	160: (*Digest)(nil),
 })
+
+// withPaxos adds the log's own messages, from 128 up.
+func withPaxos(tags map[uint8]Message) *codec.Union[Message] {
+	for i, m := range paxos.Messages() {
+		tags[128+uint8(i)] = m
+	}
+	return codec.NewUnion(tags)
+}
 
 // Append adds a frame's body to buf. The coder is only scratch space.
 func Append(c *codec.Coder, buf []byte, m Message) []byte {
