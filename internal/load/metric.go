@@ -30,7 +30,7 @@ var (
 	MasterCost = &Metric{key: "master_cpu_us_per_op", unit: "master-cpu-us/op"}
 	MasterCPU  = &Metric{key: "master_cpu_percent", heading: "MASTER CPU", unit: "master-cpu-%", format: percent}
 	MasterMiB  = &Metric{key: "master_mib", heading: "MASTER MiB", unit: "master-MiB", title: "The master's memory, MiB", format: whole}
-	KeepAlives = &Metric{key: "keepalives_per_sec", heading: "KEEPALIVES/S", unit: "keepalives/s", format: whole}
+	KeepAlives = &Metric{key: "keepalives_per_sec", heading: "KEEPALIVES/S", unit: "keepalives/s", format: wholeOrSmall}
 
 	Recovery = &Metric{key: "recovery_us", heading: "ALL RENEWED IN", unit: "recovery-us", format: micros}
 	Lost     = &Metric{key: "sessions_lost", heading: "LOST", unit: "lost", format: whole, summed: true}
@@ -54,6 +54,13 @@ func whole(v float64) string {
 }
 
 func hundredths(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) }
+
+func wholeOrSmall(v float64) string {
+	if v < 10 {
+		return hundredths(v)
+	}
+	return whole(v)
+}
 
 func percent(v float64) string { return whole(v) + "%" }
 
