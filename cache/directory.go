@@ -143,6 +143,7 @@ func (d *Directory) flush(id namespace.SessionID) {
 	}
 }
 
+// blocked reports whether any session may still be caching part of a footprint.
 func (d *Directory) blocked(f namespace.Footprint) bool {
 	if len(f.Keys) > 0 && len(d.unknown) > 0 || f.Everything && len(d.sessions) > 0 {
 		return true

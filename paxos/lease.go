@@ -31,6 +31,8 @@ func (n *Node) mayBack(id ReplicaID) bool {
 	return n.now >= n.grant.until || n.grant.ballot.Replica == id
 }
 
+// onHeartbeat grants a lease if the node is free to, and refuses a ballot below its
+// promise. Any other ballot, granted or not, brings news of what is chosen.
 func (n *Node) onHeartbeat(from ReplicaID, m *Heartbeat) {
 	if m.Ballot.Less(n.promise) {
 		n.refuse(from, m.Ballot)
@@ -82,6 +84,8 @@ func (n *Node) sendHeartbeat() {
 	}
 }
 
+// onGrant counts a grant to the present ballot towards the lease. Grants can
+// arrive in any order, so none may take back what a later one gave.
 func (n *Node) onGrant(from ReplicaID, m *Grant) {
 	l := n.leader
 	if l == nil || m.Ballot != l.ballot {

@@ -39,6 +39,8 @@ func (n *Node) sendPrepares() {
 
 func (n *Node) nextPage(p *peer) Slot { return max(p.pageFrom, n.applied+1) }
 
+// onPromise takes one page of a promise to the present ballot, and asks for the
+// next. A promise counts only once its last page has been read.
 func (n *Node) onPromise(from ReplicaID, m *Promise) {
 	l := n.leader
 	if l == nil || m.Ballot != l.ballot {

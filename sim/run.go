@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -136,7 +138,7 @@ func (r *runner) play(s *Scenario) {
 	defer r.shutDown()
 	defer func() {
 		if p := recover(); p != nil {
-			r.check.Fail("panic", "an invariant broke: %v", p)
+			r.check.Fail("panic", "an invariant broke at %s: %v", panicSite(), p)
 		}
 	}()
 	for _, step := range s.steps {
@@ -151,6 +153,17 @@ func (r *runner) play(s *Scenario) {
 		r.measure()
 	}
 	r.meter.finish()
+}
+
+// panicSite returns the file and line that panicked. A deferred function calls it.
+func panicSite() string {
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	for {
+		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, "runtime.") {
+			return fmt.Sprintf("%s/%s:%d", path.Base(path.Dir(f.File)), path.Base(f.File), f.Line)
+		}
+	}
 }
 
 // shutDown unwinds every task, so that no coroutine outlives the run.
