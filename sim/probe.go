@@ -59,7 +59,7 @@ func (p *probe) prod() {
 func (p *probe) timeCall(ctx context.Context) {
 	r := p.runner
 	p.due, p.waiting, p.since = false, true, r.now
-	var err error = client.ErrExpired
+	err := client.ErrExpired
 	for isOneOf(err, client.ErrExpired) {
 		var s *client.Session
 		if s, err = p.Session(ctx); err == nil {

@@ -40,6 +40,9 @@ func (s *Study) figures(m metric) (ys []float64) {
 }
 
 func TestMasterLeaseStudyShowsItsTradeOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under the race detector")
+	}
 	s := play(t, planOf(t, "study-master-lease", "master-lease=250ms,1s,4s", 5), 2)
 	assert.IsDecreasing(t, s.figures(heartbeats))
 	assert.Greater(t, s.figures(needless)[0], 5+s.figures(needless)[1])
@@ -48,6 +51,9 @@ func TestMasterLeaseStudyShowsItsTradeOff(t *testing.T) {
 }
 
 func TestSessionLeaseStudyShowsItsTradeOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under the race detector")
+	}
 	s := play(t, planOf(t, "study-session-lease", "session-lease=1s,16s", 5), 2)
 	assert.IsIncreasing(t, s.figures(handOver))
 	assert.IsDecreasing(t, s.figures(lostSessions))
