@@ -4,6 +4,7 @@
 // workloads know only [Service], so every system goes through the same loop.
 //
 //	loop.go     the generator: a closed loop, or a fixed rate
+//	tally.go    counting calls and their latencies
 //	case.go     cases, repeats and results
 //	metric.go   what a run can report
 //	report.go   results as a table, JSON, benchstat's format or a plot

@@ -1,14 +1,10 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
-
-	hdrhistogram "github.com/HdrHistogram/hdrhistogram-go"
 )
 
 const (
@@ -37,61 +33,6 @@ type Plan struct {
 
 // call makes one call, and checks its reply.
 type call func(context.Context) error
-
-// tally is what some callers have seen.
-type tally struct {
-	latency       *hdrhistogram.Histogram
-	all, measured int64 // calls that succeeded
-	elapsed       time.Duration
-	errors        int64
-	firstError    error
-}
-
-func newTally() *tally { return &tally{latency: hdrhistogram.New(1, int64(time.Hour), 2)} }
-
-func (t *tally) record(latency time.Duration) {
-	_ = t.latency.RecordValue(int64(min(latency, time.Hour))) // It fails only out of range.
-}
-
-func (t *tally) fail(n int64, err error) {
-	t.errors, t.firstError = t.errors+n, cmp.Or(t.firstError, err)
-}
-
-func (t *tally) sample() Sample {
-	s := Sample{Figures: map[*Metric]float64{Rate: 0, Errors: float64(t.errors)}, FirstError: t.firstError}
-	if t.elapsed > 0 {
-		s.Figures[Rate] = float64(t.measured) / t.elapsed.Seconds()
-	}
-	for metric, percentile := range map[*Metric]float64{P50: 50, P99: 99, P999: 99.9, Longest: 100} {
-		s.Figures[metric] = float64(t.latency.ValueAtPercentile(percentile)) / 1e3
-	}
-	return s
-}
-
-// together runs so many callers at once, and adds up what they saw. Each has a
-// context and a tally of its own, so that they contend for nothing here.
-func together(ctx context.Context, callers int, run func(ctx context.Context, caller int, t *tally)) *tally {
-	var (
-		running sync.WaitGroup
-		mu      sync.Mutex
-	)
-	sum := newTally()
-	for caller := range callers {
-		running.Go(func() {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			t := newTally()
-			run(ctx, caller, t)
-			mu.Lock()
-			defer mu.Unlock()
-			sum.latency.Merge(t.latency)
-			sum.all, sum.measured, sum.elapsed = sum.all+t.all, sum.measured+t.measured, max(sum.elapsed, t.elapsed)
-			sum.fail(t.errors, t.firstError)
-		})
-	}
-	running.Wait()
-	return sum
-}
 
 // loop is one run of a plan. Its times count from start.
 type loop struct {
