@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"time"
@@ -218,11 +217,11 @@ func (c *Conn) explainTLS(err error) error {
 		c.send(&answer{refusal: "this cell uses TLS; name it by a cell.toml that has a certificate"})
 		return fmt.Errorf("%w: the other end does not use TLS", ErrRefused)
 	}
-	_, network := errors.AsType[*net.OpError](err)
-	if err == nil || network && !isAlert(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return err
+	// Package tls has no type for most of its objections.
+	if isAlert(err) || err != nil && strings.HasPrefix(err.Error(), "tls: ") {
+		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
-	return fmt.Errorf("%w: %w", ErrRefused, err)
+	return err
 }
 
 // isAlert reports whether the other end's TLS has objected.
