@@ -119,8 +119,9 @@ func (h *Handle) open(ctx context.Context, opts OpenOptions) error {
 		}
 		if err == nil && opts.Events != 0 {
 			h.session.driver.Lock()
-			_, err = finish[*wire.Watching](ctx, h.session, h.core.Watch(opts.Events))
-			return err
+			if _, err = finish[*wire.Watching](ctx, h.session, h.core.Watch(opts.Events)); h.created {
+				return err
+			}
 		}
 		if !errors.Is(err, ErrHandleInvalid) && (!errors.Is(err, ErrExists) || opts.Create != MayCreate) {
 			return err

@@ -66,3 +66,16 @@ func TestEachACLNameGuardsItsOwnCalls(t *testing.T) {
 	assert.Equal(t, uint64(2), changed.ACLGeneration)
 	assert.False(t, c.MayRead("eve", "/d/f"), "a child inherits only when it is created")
 }
+
+func TestListingGivesAwayNothingOfAnUnreadableChild(t *testing.T) {
+	c := newCell(t)
+	admin := c.user(Administrator)
+	admin.do(&Create{Path: "/open", Contents: []byte("1234")})
+	admin.do(&Create{Path: "/pin", Contents: []byte("1234"), ACL: ACL{Read: "nobody"}})
+	list := Query{Kind: QueryChildren, Path: "/"}
+
+	whole, shown := admin.ask(list).Children, c.user("eve").ask(list).Children
+	assert.Equal(t, 4, whole[1].Stat.Size)
+	whole[1].Stat.Size, whole[1].Stat.Checksum = 0, 0
+	assert.Equal(t, whole, shown)
+}

@@ -81,6 +81,22 @@ func (s *State) Answer(principal string, q *Query, a *Answer) {
 		a.Lock = &LockState{l.Mode, l.Generation, l.Fence, l.Holders, l.Waiters, l.DelayUntil != 0}
 	case q.Kind == QueryChildren && n.Stat.Directory:
 		a.Children, a.More = s.children(q)
+		s.hideContents(principal, a.Children)
+	}
+}
+
+// hideContents blanks what would give away a child that the principal may not read:
+// a short secret can be guessed from its checksum.
+func (s *State) hideContents(principal string, page []Child) {
+	readable := map[string]bool{} // by ACL name
+	for i := range page {
+		stat := &page[i].Stat
+		if _, known := readable[stat.ACL.Read]; !known {
+			readable[stat.ACL.Read] = s.allows(principal, stat.ACL, Read)
+		}
+		if !readable[stat.ACL.Read] {
+			stat.Size, stat.Checksum = 0, 0
+		}
 	}
 }
 

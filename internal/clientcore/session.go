@@ -171,7 +171,8 @@ func (s *Session) onNotices(notices session.Notices) {
 // master answers with a third of the lease to go.
 func (s *Session) keepAliveOverdue() paxos.Time {
 	c := s.client
-	soon := c.now.Add(c.leases(1) << min(s.upkeep.tries, 1))
+	// However short the lease, there must be time in it to ask again.
+	soon := c.now.Add(min(min(c.leases(1), s.opts.Lease/8)<<min(s.upkeep.tries, 16), c.leases(2)))
 	if s.lease.Seen == 0 {
 		return soon // the first of an epoch is answered at once
 	}

@@ -203,7 +203,7 @@ func (c *copier) reconcileFile(ctx context.Context, p pair) error {
 		return nil
 	case p.from == nil:
 		return c.remove(ctx, p.path)
-	case p.to != nil && p.from.Checksum == p.to.Checksum && p.from.Size == p.to.Size:
+	case p.to != nil && p.from.Checksum == p.to.Checksum && p.from.Size == p.to.Size && p.from.Checksum != 0: // zero if unreadable
 		return nil
 	}
 	contents, stat, err := c.from.Get(ctx, c.from.root+p.path)
