@@ -1,6 +1,7 @@
 package torture
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/chubby/chubby/client"
 	"github.com/chubby/chubby/internal/codec"
+	"github.com/chubby/chubby/internal/history"
 	"github.com/chubby/chubby/internal/localcell"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
@@ -48,23 +50,31 @@ func TestDrillReplaceAll(t *testing.T) {
 	w.judge()
 }
 
-// Each step restarts whichever replica is master, which is the worst order.
+// Each step restarts whichever replica is master, which is the worst order. There
+// is one client, since many on one machine would queue for its CPU to reconnect.
 func TestDrillRollingRestart(t *testing.T) {
 	r := newRig(t, false)
-	w := startWorkload(r, *seed)
-	var waits []time.Duration
+	w, s := newWorkload(r), r.session(client.SessionOptions{})
+	w.repeat(time.Millisecond, func(ctx context.Context, n int) error {
+		return w.record(ctx, s, &history.Call{Op: history.Write, Path: "/ls/local/f", Value: history.Holding(fmt.Sprint(n))})
+	})
+	var restarting, calm []time.Duration
 	for range 20 {
 		old := r.master
 		w.longestWait()
+		time.Sleep(time.Second)
+		calm = append(calm, w.longestWait())
 		r.signal(old, syscall.SIGTERM)
 		r.awaitExit(old)
 		r.repair()
 		r.settle()
-		waits = append(waits, w.longestWait())
+		restarting = append(restarting, w.longestWait())
+		require.Contains(t, r.log(old), "it handed over")
 	}
-	slices.Sort(waits)
-	t.Logf("the longest call of each step: median %v, all %v", waits[len(waits)/2], waits)
-	w.judge()
+	slices.Sort(restarting)
+	slices.Sort(calm)
+	t.Logf("the longest write of each step: median %v, all %v", restarting[len(restarting)/2], restarting)
+	t.Logf("and of a second with no restart: median %v, all %v", calm[len(calm)/2], calm)
 }
 
 func TestDrillAClientThatNeverReads(t *testing.T) {

@@ -41,9 +41,14 @@ type workload struct {
 	longest time.Duration
 }
 
-func startWorkload(r *rig, seed uint64) *workload {
+func newWorkload(r *rig) *workload {
 	w := &workload{rig: r, began: time.Now()}
 	r.Cleanup(func() { w.stopping.Store(true); w.clients.Wait() })
+	return w
+}
+
+func startWorkload(r *rig, seed uint64) *workload {
+	w := newWorkload(r)
 	for id, options := range []client.SessionOptions{
 		{}, {}, {NoCache: true}, {NoCache: true}, {NoCache: true}, {ReadMode: client.QuorumRead}, {ReadMode: client.LogRead},
 	} {
@@ -73,7 +78,9 @@ func (w *workload) repeat(every time.Duration, step func(ctx context.Context, n 
 			ctx, cancel := context.WithTimeout(w.Context(), patience)
 			err := step(ctx, n)
 			if cancel(); err != nil {
-				w.Errorf("a client failed: %v", err)
+				if w.Context().Err() == nil {
+					w.Errorf("a client failed: %v", err)
+				}
 				return
 			}
 			time.Sleep(rand.N(2 * every))
