@@ -1,7 +1,7 @@
 # Only lint needs more than Go: golangci-lint, at the version that .ci/run names.
-# The race detector needs a C compiler.
+# The race detector needs a C compiler, and the browser tests Node.js and Chromium.
 
-.PHONY: build test lint race cross torture drills
+.PHONY: build test lint race cross browser screenshots torture drills
 
 build:
 	go build -o chubby ./cmd/chubby
@@ -21,6 +21,20 @@ cross:
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...
 	GOOS=js GOARCH=wasm go build ./sim
+
+# The viewer's types, and both of its pages in a browser.
+browser: build internal/viewer/node_modules
+	cd internal/viewer && npm run --silent check && npm --silent test
+
+screenshots: build internal/viewer/node_modules
+	cd internal/viewer && node test/screenshots.js ../../docs/img
+
+internal/viewer/node_modules: internal/viewer/package-lock.json
+	cd internal/viewer && npm ci --no-audit --no-fund
+
+# Each lab's blank fails and the real code passes. Every grading is a build.
+labs:
+	CHUBBY_LABS=1 go test -count=1 -run Grad ./internal/lab ./cmd/chubby
 
 # Faults on real processes, on Linux. With FOR=0s, each kind is tried once.
 FOR ?= 10m

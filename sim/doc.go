@@ -15,7 +15,7 @@
 //	replica.go, client.go, task.go    the two drivers, and coroutines
 //	proxy.go                          a proxy, on a client's machine
 //	scenario.go, words.go, steps_*.go the scenario language
-//	run.go, record.go, outage.go      a run and its story
+//	run.go, record*.go, outage.go     a run and its story
 //	probe.go, measure*.go             timing outages, and counting costs
 //	app.go, workload_*.go             applications
 //	generate.go, fuzz.go, shrink.go   random search

@@ -64,6 +64,9 @@ func (rec *recorder) cellStarts() {
 	if rec.world.settings.replicas == 1 {
 		text = fmt.Sprintf("one replica starts, and waits out one master lease (%v) before it votes", rec.world.masterLease)
 	}
+	if !rec.world.lab.Keeps(rule.RestartWait) {
+		text = "the cell starts, and no replica waits before it votes"
+	}
 	rec.add(trace.Event{Kind: trace.Say, Text: text, Story: true})
 }
 

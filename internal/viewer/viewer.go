@@ -13,12 +13,14 @@
 //	styles.js, draw-*.js      from lanes to SVG
 //	explain.js, panels.js     the words beside the picture
 //	viewer.js, controls.js    what is shown, and how a user changes it
-//	script.js, playground.js  the playground: editing a scenario by clicks
+//	script.js, session.js     the playground's scenario, and its past
+//	menus.js, playground.js   its controls
 package viewer
 
 import (
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
 	"io/fs"
@@ -63,15 +65,15 @@ func write(w io.Writer, d data) error {
 	for _, r := range rule.All() {
 		d.Rules = append(d.Rules, r.Info())
 	}
-	imports, err := modules()
+	imports, err := importMap()
 	if err != nil {
 		return err
 	}
-	return page.Execute(w, map[string]any{"Data": d, "ImportMap": map[string]any{"imports": imports}})
+	return page.Execute(w, map[string]any{"Data": d, "ImportMap": template.HTML(imports)})
 }
 
-// modules maps each module's name to a URL that holds its text.
-func modules() (map[string]string, error) {
+// importMap maps each module's name to a URL that holds its text.
+func importMap() ([]byte, error) {
 	files, err := fs.Glob(assets, "assets/*.js")
 	if err != nil {
 		return nil, err
@@ -86,5 +88,5 @@ func modules() (map[string]string, error) {
 		text = append(text, "//# sourceURL="+name...) // for stack traces
 		urls["#"+name] = "data:text/javascript;base64," + base64.StdEncoding.EncodeToString(text)
 	}
-	return urls, nil
+	return json.Marshal(map[string]any{"imports": urls})
 }

@@ -3,7 +3,6 @@
 // other time is at one scale.
 
 /** @import { Model } from "#model.js" */
-import { isHeartbeat } from "#model.js";
 import { clamp, search } from "#util.js";
 
 /** @typedef {{from: number, to: number, start: number, length: number, folded: boolean}} Stretch */
@@ -17,7 +16,7 @@ const notableKinds = new Set(["call", "return", "fault", "holds", "loses", "viol
  */
 function bursts(model, gap) {
   const { recorded, events, trace } = model;
-  const moments = recorded.filter((e) => !isHeartbeat(e)).map((e) => ({ at: e.at, notable: e.story || notableKinds.has(e.kind) }));
+  const moments = recorded.filter((e) => !model.isHeartbeat(e)).map((e) => ({ at: e.at, notable: e.story || notableKinds.has(e.kind) }));
   for (const { at, kind } of events.slice(recorded.length)) {
     if (at <= trace.end) moments.push({ at, notable: true }, { at: kind === "margin" ? at + trace.drift_margin : at, notable: true });
   }
@@ -44,14 +43,18 @@ export class Axis {
   constructor(model, folded, ahead) {
     const { latency, master_lease: lease, end } = model.trace;
     const gap = Math.max(24 * latency, lease / 100);
-    this.end = end + (ahead ? Math.max(lease * 1.05, gap) : gap / 3);
+    /** The longest pause within a burst. */
+    this.gap = gap;
+    this.end = end + (ahead ? Math.max(lease * 1.05, gap) : gap / 2);
     this.length = 0;
     /** @type {(to: number, idle: boolean) => void} */
     const reach = (to, idle) => {
       const from = this.stretches.at(-1)?.to ?? 0;
       const folds = folded && idle && to - from > 2 * gap;
       const length = folds ? gap * (1.2 + 0.4 * Math.log((to - from) / gap)) : to - from;
-      if (to > from) this.stretches.push({ from, to, start: this.length, length, folded: folds }), (this.length += length);
+      if (to <= from) return;
+      this.stretches.push({ from, to, start: this.length, length, folded: folds });
+      this.length += length;
     };
     for (const { from, to } of bursts(model, gap)) {
       reach(from - gap / 10, true);

@@ -2,7 +2,6 @@
 
 /** @import { Viewer } from "#viewer.js" */
 import { download, find, part } from "#dom.js";
-import { COLUMNS } from "#draw-slots.js";
 import { asLines, asSVG, fileName } from "#export.js";
 import { GUTTER } from "#frame.js";
 
@@ -27,20 +26,14 @@ const commandsFor = (viewer) => ({
   "messages": { keys: ["m"], run: () => viewer.change({ messages: !viewer.view.messages }) },
   "heartbeats": { keys: ["h"], run: () => viewer.change({ heartbeats: !viewer.view.heartbeats }) },
   "violation": { keys: ["v"], run: () => viewer.model.violation && viewer.select(viewer.model.violation) },
-  "earlier-slots": { keys: [], run: () => pageSlots(viewer, COLUMNS) },
-  "later-slots": { keys: [], run: () => pageSlots(viewer, -COLUMNS) },
+  "earlier-slots": { keys: [], run: () => viewer.pageSlots(1) },
+  "later-slots": { keys: [], run: () => viewer.pageSlots(-1) },
   "svg": { keys: [], run: () => download(`${fileName(viewer.model.trace.name)}.svg`, "image/svg+xml", asSVG(viewer)) },
   "jsonl": { keys: [], run: () => download(`${fileName(viewer.model.trace.name)}.jsonl`, "application/jsonl", asLines(viewer.model.trace)) },
   "show-story": { keys: [], run: () => showTab("story") },
   "show-scenario": { keys: [], run: () => showTab("scenario") },
   "keys": { keys: ["?"], run: () => find("help", HTMLDialogElement).showModal() },
 });
-
-/** @type {(viewer: Viewer, by: number) => void} */
-function pageSlots(viewer, by) {
-  if (by < 0 || viewer.lastSlot() > COLUMNS) viewer.slotsBack = Math.max(0, viewer.slotsBack + by);
-  viewer.redraw();
-}
 
 /** @param {"story" | "scenario"} shown */
 function showTab(shown) {

@@ -69,8 +69,15 @@ export const part = (id) => find(id, HTMLElement);
 const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
 ruler.font = `600 16px ${FONT}`;
 
+/** @type {Map<string, number>} */
+const widths = new Map();
+
 /** @type {(words: string, size: number) => number} */
-export const widthOf = (words, size) => (ruler.measureText(words).width * size) / 16;
+export function widthOf(words, size) {
+  const width = widths.get(words) ?? ruler.measureText(words).width;
+  widths.set(words, width);
+  return (width * size) / 16;
+}
 
 /** @type {(words: string, size: number, room: number) => string} */
 export function shorten(words, size, room) {

@@ -37,7 +37,7 @@ function roundest(/** @type {number} */ from, /** @type {number} */ to) {
 /** @param {Frame} frame */
 export function drawAxis(frame) {
   const { left, right, view } = frame;
-  const g = svg("g", {}, svg("rect", { width: right + 12, height: AXIS_HEIGHT, fill: "#fff" }), text(12, 24, instant(view.cursor), 21, { "font-weight": 700 }));
+  const g = svg("g", {}, svg("rect", { width: right + 12, height: AXIS_HEIGHT, fill: "#fff" }), text(12, 24, instant(view.cursor), 21, { id: "clock", "font-weight": 700 }));
   for (let x = left + 20; x < right - 40; ) {
     const { time, label } = roundest(frame.time(x), frame.time(Math.min(x + 60, right - 30)));
     const at = frame.x(time);
@@ -51,12 +51,14 @@ export function drawAxis(frame) {
     const teeth = Math.max(1, Math.round(width / 10));
     const tooth = width / teeth / 4;
     line += `H${fold.left}${`l${tooth} -4l${2 * tooth} 8l${tooth} -4`.repeat(teeth)}`;
-    const label = [`${duration(fold.idle)}, folded`, duration(fold.idle)].find((words) => widthOf(words, 15) + 24 < width);
+    const ahead = fold.left >= frame.x(frame.model.trace.end);
+    const label = [`${duration(fold.idle)}${ahead ? " past the run's end" : ", folded"}`, duration(fold.idle)].find((words) => widthOf(words, 15) + 24 < width);
     if (!label) continue;
     const room = widthOf(label, 15) + 12;
     labels.push(svg("rect", { x: middle - room / 2, y: LINE - 9, width: room, height: 18, fill: "#fff" }), text(middle, LINE, label, 15, { "text-anchor": "middle", "font-weight": 600 }));
   }
-  g.append(svg("path", { d: `${line}H${right}`, fill: "none", stroke: INK, "stroke-width": 1.5, "data-part": "ruler" }), ...labels);
+  g.append(svg("path", { d: `${line}H${right}`, fill: "none", stroke: INK, "stroke-width": 1.5 }), ...labels);
+  if (frame.shows(view.cursor)) g.append(svg("path", { d: `M${frame.x(view.cursor)} ${AXIS_HEIGHT + 3}l-7 -10h14z`, fill: INK }));
   return g;
 }
 

@@ -38,14 +38,17 @@ export function drawBars(frame, box, layers) {
       const { bar, left, right, crowd } = piece;
       const style = crowd > 1 ? "crowd" : bar.style;
       const { ink, shape } = paint(style, crowd === 1 && bar.master ? masterNumber(frame, bar.master) : undefined);
-      const place = { x: left, y: y + 2, width: right - left, height: frame.unit - 4 };
+      const inset = right - left > 12 ? 1.4 : 0; // so that neighbours of one colour are seen to be two
+      const place = { x: left, y: y + 2, width: right - left - 2 * inset, height: frame.unit - 4 };
       const title = crowd > 1 ? `${count(crowd, "bar")}: zoom in to see them` : sentence(bar.event);
-      layers.used.add(style);
       layers.bars.append(svg("rect", { ...place, ...shape, "data-event": bar.event.index, "data-style": style }, svg("title", {}, title)));
+      const room = { y: y + frame.unit / 2, ink, before: all[i - 1]?.right ?? frame.left, after: all[i + 1]?.left ?? frame.right };
+      const label = crowd === 1 && labelFor(frame, piece, room);
+      if (label) layers.labels.append(label);
+      else layers.unlabelled.add(style);
       if (crowd > 1) return;
       if (bar.event === frame.view.selected && !bar.event.story) layers.marks.append(svg("rect", { ...place, rx: 3, fill: "none", stroke: INK, "stroke-width": 3 }));
       drawWash(frame, box, piece, layers);
-      drawLabel(frame, piece, { y: y + frame.unit / 2, ink, before: all[i - 1]?.right ?? frame.left, after: all[i + 1]?.left ?? frame.right }, layers);
       if (frame.view.veiled) drawPromised(frame, bar, { ...place, ...shape }, layers);
     });
   });
@@ -66,15 +69,15 @@ function drawWash(frame, box, { bar, left, right }, layers) {
   (band ? layers.bands : layers.washes).append(svg("rect", { x: left, y: top, width: right - left, height: bottom - top, fill: wash }));
 }
 
-/** @type {(frame: Frame, piece: Piece, room: {y: number, ink: string, before: number, after: number}, layers: Layers) => void} */
-function drawLabel({ font }, { bar, left, right }, { y, ink, before, after }, layers) {
+/** @type {(frame: Frame, piece: Piece, room: {y: number, ink: string, before: number, after: number}) => SVGElement | undefined} */
+function labelFor({ font }, { bar, left, right }, { y, ink, before, after }) {
   const fitting = (/** @type {number} */ room) => (room < 2 * font ? undefined : bar.labels.find((label) => widthOf(label, font) + 10 <= room));
   const [inside, weight] = [fitting(right - left), { "font-weight": 600 }];
-  if (inside) return layers.labels.append(text((left + right) / 2, y, inside, font, { fill: ink, "text-anchor": "middle", ...weight }));
-  if (!styles[bar.style].spills) return;
+  if (inside) return text((left + right) / 2, y, inside, font, { fill: ink, "text-anchor": "middle", ...weight });
+  if (!styles[bar.style].spills) return undefined;
   const [onRight, onLeft, fill] = [fitting(after - right), fitting((left - before) / 2), styles[bar.style].stroke];
-  if (onRight) layers.labels.append(text(right + 6, y, onRight, font, { fill, ...weight }));
-  else if (onLeft) layers.labels.append(text(left - 6, y, onLeft, font, { fill, "text-anchor": "end", ...weight }));
+  if (onRight) return text(right + 6, y, onRight, font, { fill, ...weight });
+  return onLeft ? text(left - 6, y, onLeft, font, { fill, "text-anchor": "end", ...weight }) : undefined;
 }
 
 /**

@@ -57,23 +57,25 @@ function outranks({ view }, mark, other) {
 /** @type {(frame: Frame, box: Box, layers: Layers) => void} */
 export function drawMarks(frame, box, layers) {
   const radius = Math.min(frame.unit * 0.42, 13);
-  const y = box.rowsTop - frame.unit / 2 - 1;
+  const y = box.marks;
   let taken = frame.left;
   place(frame, box.lane.marks, 2 * radius + 3).forEach(({ mark, moment, x, more }, i, all) => {
-    const { event, caption } = mark;
+    const { event, captions } = mark;
     const title = sentence(event) + (more ? `, and ${count(more, "more event")}: zoom in to see them` : "");
     const g = svg("g", { "data-event": event.index, "data-style": "mark" }, svg("title", {}, title),
-      svg("path", { d: `M${x} ${y + radius}L${moment} ${box.rowsTop + 3}`, stroke: MUTED, "stroke-width": 1.25 }),
+      svg("path", { d: `M${x} ${y + radius}L${moment} ${y + frame.unit / 2 + 4}`, stroke: MUTED, "stroke-width": 1.25 }),
       event === frame.view.selected && svg("circle", { cx: x, cy: y, r: radius + 5, fill: "#ffd84d", stroke: INK }),
       badge(x, y, radius, mark, more ? `+${more + 1}` : undefined));
     layers.marks.append(g);
 
     const gap = radius + (event === frame.view.selected || markKind(event) === "alarm" ? 8 : 4);
-    const width = more || !caption ? Infinity : widthOf(caption, frame.font);
-    const next = all[i + 1] ? all[i + 1].x - radius - 5 : frame.right;
-    const left = x + gap + width <= next ? x + gap : x - gap - width >= taken ? x - gap - width : undefined;
-    taken = Math.max(x + radius, left === undefined ? 0 : left + width) + 6;
-    if (left === undefined) return;
+    const [before, after] = [x - gap - taken, (all[i + 1] ? all[i + 1].x - radius - 10 : frame.right) - x - gap];
+    const caption = captions.find((words) => words && !more && widthOf(words, frame.font) <= Math.max(before, after));
+    taken = x + radius + 10;
+    if (!caption) return;
+    const width = widthOf(caption, frame.font);
+    const left = width <= after ? x + gap : x - gap - width;
+    taken = Math.max(taken, left + width + 10);
     g.prepend(svg("rect", { x: left - 1, y: y - radius * 0.8, width: width + 2, height: radius * 1.6, rx: 4, fill: "#fff", "fill-opacity": 0.8 }));
     g.append(text(left, y, caption, frame.font, { "font-weight": 600, fill: markKind(event) === "alarm" ? RED : INK }));
   });

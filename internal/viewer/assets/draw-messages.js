@@ -3,13 +3,15 @@
 /** @import { Frame } from "#frame.js" */
 /** @import { Layers } from "#draw-picture.js" */
 /** @import { Happening } from "#types.js" */
-import { svg, text } from "#dom.js";
+import { svg, text, widthOf } from "#dom.js";
 import { sentence } from "#explain.js";
-import { INK, MUTED, RED } from "#styles.js";
+import { INK, MUTED, RED, RULE } from "#styles.js";
 import { count } from "#util.js";
 
 /** More arrows than this cannot be read, and would be slow. */
-const MOST = 500;
+const MOST = 700;
+/** An arrow that spans less time than this, in pixels, is only a hint behind the bars. */
+const LEGIBLE = 11;
 
 /** @type {(frame: Frame, layers: Layers) => void} */
 export function drawMessages(frame, layers) {
@@ -20,7 +22,7 @@ export function drawMessages(frame, layers) {
     if (seen.length === 0) return;
     if (!shown) layers.notes.push(`${count(seen.length, noun)} hidden`);
     else if (seen.length > MOST) layers.notes.push(`${count(seen.length, noun)}: zoom in to see them`);
-    else seen.forEach((e) => draw(e, seen.length <= 60));
+    else seen.forEach((e) => draw(e, seen.length <= 100));
   };
   drawAll(model.messages, "message", view.messages, (e, few) => drawMessage(frame, e, few, layers));
   drawAll(model.heartbeats, "heartbeat", view.heartbeats, (e, few) => drawMessage(frame, e, few, layers));
@@ -35,12 +37,27 @@ function drawMessage(frame, e, labelled, layers) {
   const [x2, y2] = [frame.x(e.at), lost ? y1 + (receiver.wire - y1) * 0.8 : receiver.wire];
   const stroke = lost ? RED : selected ? INK : MUTED;
   const line = `M${x1} ${y1}L${x2} ${y2}`;
-  layers.messages.append(svg("g", { "data-event": e.index, "data-style": e.kind, opacity: selected ? 1 : labelled ? 0.8 : 0.4 },
+  if (!selected && Math.max(x2, frame.x((e.from ?? 0) + frame.model.trace.latency)) - x1 < LEGIBLE) {
+    return layers.faint.append(svg("path", { d: line, stroke, "stroke-opacity": 0.3, "stroke-dasharray": lost ? "4 3" : undefined, "data-event": e.index, "data-style": e.what }));
+  }
+  layers.messages.append(svg("g", { "data-event": e.index, "data-style": e.what, opacity: selected ? 1 : labelled ? 0.9 : 0.6 },
     svg("title", {}, sentence(e)),
     svg("path", { d: line, stroke, "stroke-width": selected ? 3 : 1, "stroke-dasharray": lost ? "4 3" : undefined, "marker-end": lost ? undefined : `url(#head-${stroke.slice(1)})` }),
     lost && svg("path", { d: `M${x2 - 4} ${y2 - 4}l8 8m0 -8l-8 8`, stroke, "stroke-width": 2 }),
     labelled && svg("path", { d: line, stroke: "#fff", "stroke-opacity": 0, "stroke-width": 9 }))); // easier to click
-  if (labelled && x2 - x1 > 45) layers.messages.append(text(x2 + 5, y2 + Math.sign(y1 - y2) * frame.unit * 0.62, e.what ?? "", 12, { fill: stroke }));
+  if (labelled && !lost && x2 - x1 > 40) label(e.what ?? "", x1 + (x2 - x1) * 0.6, y1 + (y2 - y1) * 0.6, layers);
+}
+
+/**
+ * Names a message, unless that would cover another's name. One name does for a broadcast.
+ * @type {(words: string, x: number, y: number, layers: Layers) => void}
+ */
+function label(words, x, y, layers) {
+  const width = widthOf(words, 13) + 6;
+  const clashes = layers.named.some((other) => Math.abs(other.x - x) < (other.width + width) / 2 && (other.words === words || Math.abs(other.y - y) < 18));
+  if (clashes) return;
+  layers.named.push({ words, x, y, width });
+  layers.labels.append(svg("rect", { x: x - width / 2, y: y - 8, width, height: 16, rx: 4, fill: "#fff", stroke: RULE }), text(x, y - 1, words, 13, { "text-anchor": "middle" }));
 }
 
 /**

@@ -15,9 +15,11 @@ function newLayers() {
   const layer = () => svg("g");
   const inert = () => svg("g", { "pointer-events": "none" });
   return {
-    washes: layer(), bands: layer(), bars: layer(), messages: layer(), labels: inert(), marks: layer(), promised: inert(), gutter: layer(),
-    /** The styles that were drawn. @type {Set<StyleName>} */
-    used: new Set(),
+    washes: layer(), bands: layer(), faint: layer(), bars: layer(), messages: layer(), labels: inert(), marks: layer(), promised: inert(), gutter: layer(),
+    /** The styles of the bars that had no room for a label. @type {Set<StyleName>} */
+    unlabelled: new Set(),
+    /** Where messages' names stand. @type {{words: string, x: number, y: number, width: number}[]} */
+    named: [],
     /** What was left out. @type {string[]} */
     notes: [],
   };
@@ -51,40 +53,44 @@ export function drawPicture(frame, scrolled = { top: 0, bottom: frame.height }) 
   /** @type {(time: number, stroke: string, dash?: string) => SVGElement | false} */
   const line = (time, stroke, dash) => frame.shows(time) &&
     svg("path", { d: `M${frame.x(time)} ${AXIS_HEIGHT}V${height}`, stroke, "stroke-width": 2, "stroke-dasharray": dash, "pointer-events": "none" });
+  // They go under the bars and, faintly, over them, so that labels can still be read.
+  const lines = (/** @type {number} */ opacity) =>
+    svg("g", { opacity }, line(model.trace.end, MUTED, "7 5"), line(view.cursor, INK), model.violation && line(model.violation.at, RED));
   const axis = drawAxis(frame);
   axis.setAttribute("transform", `translate(0 ${scrolled.top})`);
-  const picture = svg("g", { fill: INK }, definitions(), layers.washes, layers.bands, drawCreases(frame), layers.bars, layers.messages,
-    veil(model.trace.end, 0.2), line(model.trace.end, MUTED, "7 5"), line(view.cursor, INK), model.violation && line(model.violation.at, RED),
-    layers.labels, layers.marks, view.veiled && veil(view.cursor, 0.85), layers.promised, layers.gutter, axis);
-  return { picture, used: layers.used, notes: layers.notes };
+  const picture = svg("g", { fill: INK }, definitions(), layers.washes, layers.bands, drawCreases(frame), layers.faint, lines(1),
+    layers.bars, layers.messages, veil(model.trace.end, 0.15), lines(0.25), layers.labels, layers.marks, view.veiled && veil(view.cursor, 0.85), layers.promised, layers.gutter, axis);
+  return { picture, unlabelled: layers.unlabelled, notes: layers.notes };
 }
 
 /** @type {(frame: Frame, box: Box, beginsGroup: boolean, layers: Layers) => void} */
 function drawGutter(frame, { lane, top, rowsTop, bottom }, beginsGroup, layers) {
   const firstLine = Math.min(top + frame.unit * 0.66, (top + bottom) / 2);
   const size = frame.font + 2;
-  const title = shorten(lane.role === "lock" ? `lock ${lane.title}` : lane.title, size, lane.marks.length > 0 ? GUTTER - 18 : GUTTER - 62);
+  const twoLines = lane.role === "lock" && bottom - top > 2 * frame.unit;
+  const title = twoLines ? "lock" : shorten(lane.title, size, rowsTop - top > frame.unit ? GUTTER - 18 : GUTTER - 62);
   layers.gutter.append(
     svg("g", { "data-lane": lane.name }, svg("title", {}, `${lane.name}: ${lane.role}`),
       svg("rect", { y: top, width: GUTTER, height: bottom - top, fill: "#f5f7fa" }),
       text(12, firstLine, title, size, { "font-weight": 700 }),
+      twoLines && text(12, firstLine + frame.unit, shorten(lane.title, frame.font, GUTTER - 58), frame.font),
       ...lane.rows.map(({ caption }, r) => text(GUTTER - 8, rowsTop + (r + 0.5) * frame.unit, caption, 13, { "text-anchor": "end", fill: MUTED }))),
     svg("path", { d: `M0 ${top}H${frame.right + 12}`, stroke: beginsGroup ? "#8a93a5" : RULE }));
 }
 
 /**
- * Draws a key to the styles in use, and says what was left out.
- * @param {{used: Set<StyleName>, notes: string[]}} drawn
+ * Draws a key to the bars that have no label, and says what was left out.
+ * @param {{unlabelled: Set<StyleName>, notes: string[]}} drawn
  * @param {number} width
  */
-export function drawLegend({ used, notes }, width) {
+export function drawLegend({ unlabelled, notes }, width) {
   const legend = svg("g", { fill: MUTED });
   let [x, y] = [12, 13];
   const take = (/** @type {number} */ room) => {
     if (x + room > width) [x, y] = [12, y + 21];
     return (x += room + 14) - room - 14;
   };
-  for (const name of /** @type {StyleName[]} */ (Object.keys(styles)).filter((name) => used.has(name))) {
+  for (const name of /** @type {StyleName[]} */ (Object.keys(styles)).filter((name) => unlabelled.has(name))) {
     const left = take(26 + widthOf(styles[name].legend, 13) * 0.96);
     legend.append(svg("rect", { x: left, y: y - 7, width: 22, height: 14, ...paint(name).shape }), text(left + 26, y, styles[name].legend, 13));
   }

@@ -32,7 +32,7 @@ function swatch(state, place) {
  */
 export function drawSlots({ slots, lanes }, index, last) {
   const replicas = lanes.filter((lane) => lane.role === "replica");
-  const first = Math.max(1, last - COLUMNS + 1);
+  const first = last - COLUMNS + 1;
   const grid = svg("g", { fill: INK }, text(0, 9, "slot", 13, { fill: MUTED }));
   const used = new Set(/** @type {SlotState[]} */ (["accepted", "chosen", "applied"]));
   for (let column = 0; column < COLUMNS; column++) {

@@ -52,6 +52,9 @@ export const reasons = {
   "store zombie": ["A lock cannot recall a request that is on its way. Only the server could have turned it away.", "check-sequencer"],
 
   "violation": ["A checker, watching from outside on true time, saw a guarantee broken."],
+  "violation one-master": ["With two masters, one can answer reads with what the other has overwritten."],
+  "violation agreement": ["A chosen value must never change, or the replicas' states part ways."],
+  "violation linearizability": ["No order of the calls, each taking effect at one moment, explains what the clients saw."],
   "violation expectation": ["The scenario expected otherwise, and stops here."],
   "excused": ["Leases promise nothing once a clock drifts beyond the bound. The log stays safe.", "drift-margin"],
 

@@ -13,7 +13,8 @@ const PADDING = 0.16; // above and below a lane, in rows
  * @typedef {object} Box
  * @property {Lane} lane
  * @property {number} top
- * @property {number} rowsTop Below the strip for its numbered marks.
+ * @property {number} marks The middle of its numbered marks, which have a strip above the rows.
+ * @property {number} rowsTop
  * @property {number} bottom
  * @property {number} wire Where its messages begin and end.
  */
@@ -34,8 +35,8 @@ export class Frame {
     this.start = axis.place(view.from);
     this.scale = (this.right - this.left) / (axis.place(view.to) - this.start);
 
-    const lanes = model.lanes.filter((lane) => lane.role !== "cell" || lane.rows.length + lane.marks.length > 0);
-    const strip = (/** @type {Lane} */ lane) => (lane.marks.length > 0 ? 1 : 0);
+    const { lanes } = model;
+    const strip = (/** @type {Lane} */ lane) => (lane.marks.some((mark) => mark.event.at > 0) ? 1 : 0);
     const rows = (/** @type {Lane} */ lane) => Math.max(strip(lane) + lane.rows.length, 1) + 2 * PADDING;
     /** The height of a row. */
     this.unit = clamp((room.height - AXIS_HEIGHT) / lanes.reduce((sum, lane) => sum + rows(lane), 0), 20, 38);
@@ -48,7 +49,7 @@ export class Frame {
       const rowsTop = top + (PADDING + strip(lane)) * this.unit;
       const wireRow = Math.max(0, lane.rows.findIndex((row) => row.caption === "grant"));
       this.height += rows(lane) * this.unit;
-      this.boxes.set(lane.name, { lane, top, rowsTop, bottom: this.height, wire: rowsTop + (wireRow + 0.5) * this.unit });
+      this.boxes.set(lane.name, { lane, top, marks: top + (PADDING + 0.5) * this.unit - 1, rowsTop, bottom: this.height, wire: rowsTop + (wireRow + 0.5) * this.unit });
     }
   }
 

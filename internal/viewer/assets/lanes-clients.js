@@ -13,10 +13,12 @@ export function addCalls(sheet, name, events) {
     const bar = open.get(event.id);
     if (event.kind === "call") {
       const { text = "", what = "", path } = event;
-      open.set(event.id, sheet.add(name, "calls", { style: "call", labels: [text.slice(name.length + 1), `${what} ${baseName(path)}`, what], event }));
+      const does = text.slice(name.length + 1).replace(/ …$/, "");
+      open.set(event.id, sheet.add(name, "calls", { style: "call", labels: [`${does}: no answer`, `${what} ${baseName(path)}`, what], event }));
     } else if (event.kind === "return" && bar) {
       Object.assign(bar, { until: event.at, event });
-      bar.labels.unshift(`${bar.labels[0]} takes ${duration(event.at - bar.from)}`);
+      const took = duration(event.at - bar.from);
+      bar.labels = [bar.labels[0].replace(/: no answer$/, `, and waits ${took}`), `${bar.labels[1]}: waits ${took}`, ...bar.labels.slice(1)];
       open.delete(event.id);
     } else if (isCrash(event)) {
       open.forEach((call) => end(call, event.at));
@@ -52,7 +54,10 @@ export function addSessions(sheet, name, events) {
   for (const event of events) {
     const { id, at, what = "" } = event;
     if (isCrash(event)) {
-      open.forEach((bar, id) => (orphanedAt.set(id, at), close(bar, id, at)));
+      for (const [id, bar] of open) {
+        orphanedAt.set(id, at);
+        close(bar, id, at);
+      }
     } else if (event.kind === "ran-out" && orphanedAt.has(id)) {
       const labels = ["its session lease runs on at the master", "lease runs on"];
       sheet.add(name, "session", { style: "ghost", labels, event, from: orphanedAt.get(id), until: at });
@@ -64,21 +69,24 @@ export function addSessions(sheet, name, events) {
       if (!states[what]) continue;
       const bar = open.get(id) ?? sheet.add(name, "session", { ...states[what], event, renewals: [] });
       open.set(id, bar);
-      if (what === "safe") bar.renewals?.push(event), (bar.until = event.until ?? 0);
+      if (what !== "safe") continue;
+      bar.until = event.until ?? 0;
+      bar.renewals?.push(event);
     }
   }
-  open.forEach((bar) => bar.style === "safe" && addUnnoticed(sheet, name, bar.until, sheet.trace.end));
+  if (sheet.trace.omitted) return; // the renewals may be what was left out
+  open.forEach((bar) => bar.style === "safe" && bar.until < sheet.trace.end && addUnnoticed(sheet, name, bar.until, Infinity));
 }
 
 /** @type {(sheet: Sheet, name: string, at: number, until: number) => void} */
 function addUnnoticed(sheet, name, at, until) {
-  if (at >= until) return;
   const event = sheet.infer({ at, kind: "unnoticed", node: name, text: `${name}'s lease has run out, but ${name} is not running, and has not noticed` });
   sheet.add(name, "session", { style: "jeopardy", labels: ["its lease is over, and it has not noticed", "lease over, unnoticed", "lease over"], event, until });
 }
 
 /**
  * Adds each write that a master held: in its writer's lane, and in those of the cachers it waited for.
+ * A short wait for the writer's own cache is just part of its call.
  * @param {Sheet} sheet
  * @param {Happening[]} events The master's own.
  */
@@ -91,19 +99,19 @@ export function addHeldWrites(sheet, events) {
     if (!held) return;
     const last = [...held.cachers].filter(([, bar]) => bar.until >= at).map(([name]) => name).join(" and ");
     const { node, path } = held.write.event;
-    const took = duration(at - held.write.from);
+    const took = duration(Math.min(at, sheet.trace.end) - held.write.from);
     if (last) held.write.labels = [`${node} holds this write to ${baseName(path)} for ${took}, waiting for ${last}`, `held ${took}, waiting for ${last}`, `waits for ${last}`, "held"];
     [held.write, ...held.cachers.values()].forEach((bar) => end(bar, at));
     open.delete(key);
   };
   for (const event of events) {
     const key = `${event.id} ${event.path}`;
-    if (event.kind === "write-held") open.set(key, beginHeld(sheet, event));
+    if (event.kind === "write-held" && (event.story || event.peers?.some((cacher) => cacher !== event.peer))) open.set(key, beginHeld(sheet, event));
     else if (event.kind === "dropped") end(open.get(key)?.cachers.get(event.peer), event.at);
     else if (event.kind === "write-goes") release(key, event.at);
     else if (event.kind === "stepped-down" || isCrash(event)) open.forEach((_, key) => release(key, event.at));
   }
-  open.forEach((_, key) => release(key, sheet.trace.end));
+  open.forEach((_, key) => release(key, Infinity));
 }
 
 /**

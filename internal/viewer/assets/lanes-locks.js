@@ -35,8 +35,9 @@ export function addLock(sheet, path, events, changes) {
       const labels = [`lock-delay: nobody may have it for ${duration((event.until ?? at) - at)}`, "lock-delay"];
       sheet.add(path, "truth", { style: "delay", labels, event, until: event.until });
     } else if (kind === "believes") {
-      const belief = { event, holder: latest.get(node), until: sheet.trace.end };
-      latest.get(node)?.labels.unshift(`${latest.get(node)?.labels.at(-2)}, with fence ${event.id}`);
+      const holder = latest.get(node);
+      const belief = { event, holder, until: Infinity };
+      holder?.labels.unshift(`${holder.labels.at(-2)}, with fence ${event.id}`);
       beliefs.push(belief);
       open.set(key, belief);
     } else if (kind === "lets-go") {
@@ -57,10 +58,10 @@ function addBelief(sheet, path, { event, holder, until }, changes) {
   /** @type {(from: number, until: number) => void} */
   const sure = (from, until) => {
     const lostAt = Math.max(from, Math.min(holder?.until ?? until, until));
-    sheet.add(path, "belief", { style: "believes", labels: [`${who} believes so`, who], event, from, until: lostAt });
+    sheet.add(path, "belief", { style: "believes", labels: [`${who} believes that it holds the lock`, `${who} believes so`, who], event, from, until: lostAt });
     if (lostAt === until) return;
     const wrong = sheet.infer({ at: lostAt, kind: "zombie", node: who, path, text: `${who} no longer holds ${path}, and has not found that out` });
-    sheet.add(path, "belief", { style: "wrong", labels: [`${who} still believes so, wrongly: a zombie`, `${who} is wrong`, who], event: wrong, until });
+    sheet.add(path, "belief", { style: "wrong", labels: [`${who} still believes so, wrongly: a zombie`, `${who} is a zombie`, who], event: wrong, until });
   };
   let last = event;
   for (let i = search(changes, (change) => change.index > event.index); ; i++) {

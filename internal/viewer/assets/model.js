@@ -13,13 +13,7 @@ import { baseName, listAt } from "#util.js";
 const lockKinds = new Set(["holds", "loses", "lock-delay", "believes", "lets-go"]);
 const upkeep = new Set(["heartbeat", "grant", "keepalive", "keepalivereply", "locate", "located", "digest"]);
 
-export const isMessage = (/** @type {Happening} */ e) => e.kind === "message" || e.kind === "lost";
-
-/** Reports whether an event is one of those that go on when nothing is happening. */
-export function isHeartbeat(/** @type {Happening} */ e) {
-  if (isMessage(e)) return upkeep.has(e.what ?? "") && !e.text;
-  return e.kind === "grant" || e.kind === "lease" || (e.kind === "session" && !e.story);
-}
+const isMessage = (/** @type {Happening} */ e) => e.kind === "message" || e.kind === "lost";
 
 /**
  * @param {Happening[]} events
@@ -43,8 +37,8 @@ export class Model {
     this.events = sheet.events;
     this.story = tell(this.recorded, trace);
     this.violation = this.recorded.find((e) => e.kind === "violation");
-    this.messages = this.recorded.filter((e) => isMessage(e) && !isHeartbeat(e));
-    this.heartbeats = this.recorded.filter((e) => isMessage(e) && isHeartbeat(e));
+    this.messages = this.recorded.filter((e) => isMessage(e) && !this.isHeartbeat(e));
+    this.heartbeats = this.recorded.filter((e) => isMessage(e) && this.isHeartbeat(e));
     this.stores = this.recorded.filter((e) => e.kind === "store");
 
     const local = this.recorded.filter((e) => !isMessage(e));
@@ -66,6 +60,12 @@ export class Model {
       const { kind, path, node } = mark.event;
       (byName.get((lockKinds.has(kind) ? path : node) ?? CELL) ?? this.lanes[0]).marks.push(mark);
     }
+  }
+
+  /** Reports whether an event is of those that go on when nothing is happening. One that is very late is not. */
+  isHeartbeat(/** @type {Happening} */ e) {
+    if (isMessage(e)) return upkeep.has(e.what ?? "") && !e.text && e.at - (e.from ?? 0) < this.trace.master_lease / 4 + 2 * this.trace.latency;
+    return e.kind === "grant" || e.kind === "lease" || (e.kind === "session" && !e.story);
   }
 }
 

@@ -43,7 +43,9 @@ export class StoryList {
     part("story").querySelector("[aria-current]")?.removeAttribute("aria-current");
     const line = part("story").querySelector(`[data-event="${story[current]?.event.index}"]`);
     line?.setAttribute("aria-current", "step");
-    line?.scrollIntoView({ block: "nearest" });
+    if (!line) return;
+    const [place, room] = [line.getBoundingClientRect(), part("story").getBoundingClientRect()];
+    if (place.top < room.top || place.bottom > room.bottom - 2 * place.height) part("story").scrollTop += place.top - room.top - room.height / 2;
   }
 
   /**

@@ -38,7 +38,10 @@ export async function openPlayground(live, rules) {
 class Playground {
   #queue = Promise.resolve();
   #pending = 0;
-  #running = false;
+  /** Set while time is left to run. @type {number | undefined} */
+  #timer;
+  /** What the controls were last made for. Remaking them would close one that is open. */
+  #shown = "";
 
   /**
    * @param {Session} session
@@ -63,7 +66,7 @@ class Playground {
       this.#act(() => action(value));
     });
     const clicks = {
-      "run": () => this.#setRunning(!this.#running),
+      "run": () => this.#setRunning(this.#timer === undefined),
       "wait-short": () => this.#wait(100 * MS),
       "wait-second": () => this.#wait(SECOND),
       "wait-long": () => this.#wait(10 * SECOND),
@@ -73,6 +76,7 @@ class Playground {
       "undo": () => this.#interrupt(() => session.undo()),
       "rewind": () => this.#interrupt(() => session.rewind(Math.round(viewer.view.cursor), viewer.lastHappened())),
       "apply": () => this.#interrupt(() => session.change({ text: source.value })),
+      "discard": () => (source.value = session.now.scenario.text),
       "save": () => download(`${fileName(session.now.scenario.name)}.sim`, "text/plain", saved(session.now.scenario)),
     };
     for (const [id, action] of Object.entries(clicks)) part(id).addEventListener("click", action);
@@ -85,7 +89,7 @@ class Playground {
       const name = viewer.model.trace.nodes.find(({ name }) => name === lane?.getAttribute("data-lane"))?.name;
       if (lane && name) this.#openMenu(lane, machineMenu(viewer.model, name, this.#take));
     });
-    source.readOnly = part("actions").hidden = part("apply").hidden = false;
+    source.readOnly = part("actions").hidden = part("editing").hidden = false;
     document.body.classList.add("live");
     this.#showChoices();
   }
@@ -130,12 +134,10 @@ class Playground {
     part("actions").ariaBusy = String((this.#pending += more) > 0);
   }
 
-  #timer = 0;
-
   #setRunning(/** @type {boolean} */ running) {
-    this.#running = running;
     part("run").ariaPressed = String(running);
     clearInterval(this.#timer);
+    this.#timer = undefined;
     if (!running) return;
     this.#wait(TICK);
     this.#timer = window.setInterval(() => this.#pending === 0 && this.#wait(TICK, false), TICK / MS);
@@ -150,9 +152,6 @@ class Playground {
     Object.assign(menu.style, { left: `${Math.min(x, innerWidth - menu.offsetWidth)}px`, top: `${Math.min(y, innerHeight - menu.offsetHeight)}px` });
     menu.querySelector("button")?.focus();
   }
-
-  /** What the controls were last made for. Remaking them would close one that is open. */
-  #shown = "";
 
   #showChoices() {
     const { session, viewer, live } = this;

@@ -17,15 +17,14 @@ export class Sheet {
   }
 
   /**
-   * Adds a bar to a lane. It lasts to the end of the run unless it is given an end,
-   * now or later.
+   * Adds a bar to a lane. It lasts for ever unless it is given an end, now or later.
    * @param {string} lane
    * @param {(typeof captions)[number]} caption
    * @param {Pick<Bar, "style" | "labels" | "event"> & Partial<Bar>} some
    * @returns {Bar}
    */
   add(lane, caption, some) {
-    const bar = { from: some.event.at, until: this.trace.end, ...some };
+    const bar = { from: some.event.at, until: Infinity, ...some };
     listAt(this.lanes, lane).push({ caption, bar });
     return bar;
   }
@@ -42,7 +41,8 @@ export class Sheet {
 
   /** @param {string} lane */
   rows(lane) {
-    const placed = (this.lanes.get(lane) ?? []).filter(({ bar }) => bar.until > bar.from).sort((a, b) => a.bar.from - b.bar.from);
+    // Putting a clock's reading on true time rounds it up by a nanosecond.
+    const placed = (this.lanes.get(lane) ?? []).filter(({ bar }) => bar.until > bar.from + 1).sort((a, b) => a.bar.from - b.bar.from);
     return captions.flatMap((caption) => {
       /** @type {Row[]} */
       const rows = [];

@@ -16,12 +16,15 @@ export class Slots {
   /** @param {Happening[]} events */
   constructor(events) {
     let highest = 0;
+    /** A cell is born with its first slots filled, and no event tells of them. */
+    this.lowest = events.find((e) => e.kind === "accept")?.slot ?? 1;
     for (const e of events) {
       const file = (/** @type {string} */ key) => listAt(this.#lists, key).push(e);
       if (["accept", "chosen", "apply"].includes(e.kind)) {
         file(`${e.node} ${e.slot}`);
         if (e.kind !== "accept") file(`chosen ${e.slot}`);
-        if ((e.slot ?? 0) > highest) file("highest"), (highest = e.slot ?? 0);
+        if ((e.slot ?? 0) > highest) file("highest");
+        highest = Math.max(highest, e.slot ?? 0);
       } else if (isCrash(e)) {
         file(`${e.node} crash`);
         if (e.what === "wipe") file(`${e.node} wipe`);

@@ -1,7 +1,6 @@
 // Picks out the events that get a number, and the one to open at.
 
 /** @import { Happening, Mark, Trace } from "#types.js" */
-import { duration } from "#util.js";
 
 /**
  * @param {Happening[]} events
@@ -16,11 +15,14 @@ export function tell(events, trace) {
     e.kind === "call" && next?.kind === "return" && next.id === e.id && next.at - e.at <= 50 * trace.latency;
   return told
     .filter((e, i) => !answeredAtOnce(e, told[i + 1]))
-    .map((event, i) => ({ event, number: i + 1, caption: caption(event, calls.get(event.id)) }));
+    .map((event, i) => ({ event, number: i + 1, captions: [caption(event, calls.get(event.id))].flat() }));
 }
 
 /** @type {Record<string, string>} */
 const faults = { crash: "crashes", wipe: "disk wiped", stop: "stops", restart: "restarts", pause: "paused", resume: "resumes", isolate: "cut off", heal: "heals", settle: "faults end" };
+
+/** @type {Record<string, string>} */
+const successes = { put: "written", cas: "swapped", rm: "deleted", acquire: "has the lock", try: "has the lock", release: "released" };
 
 /**
  * Says in a word or two what happened, for beside its number.
@@ -34,13 +36,13 @@ function caption(e, call) {
     case "elected": return "elected";
     case "stepped-down": return e.slot ? "steps down" : "gives up";
     case "found": return `finds ${e.peer}`;
-    case "session": case "call": return e.what ?? "";
+    case "session": return e.what ?? "";
     case "return": return outcome(e, call);
-    case "ran-out": return `ends ${e.peer}'s session`;
-    case "write-held": return `holds ${e.peer}'s write`;
-    case "write-goes": return `lets the write go, after ${duration(e.at - (e.from ?? 0))}`;
-    case "store": return e.what === "stale" ? `refuses ${e.peer}: fence ${e.id ?? 0} is stale` : `stores ${e.peer}'s write`;
-    case "violation": return `violation: ${e.what}`;
+    case "ran-out": return [`ends ${e.peer}'s session`, `ends ${e.peer}`];
+    case "write-held": return [`holds ${e.peer}'s write`, "holds"];
+    case "write-goes": return ["lets the write go", "lets it go"];
+    case "store": return e.what === "stale" ? [`refuses ${e.peer}: fence ${e.id ?? 0} is stale`, `refuses fence ${e.id ?? 0}`, "refuses"] : [`stores ${e.peer}'s write`, "stores"];
+    case "violation": return [`violation: ${e.what}`, "violation"];
     case "excused": return `excused: ${e.what}`;
     case "checkpoint": case "members": return e.kind;
     default: return "";
@@ -50,7 +52,8 @@ function caption(e, call) {
 /** A return's sentence is its call's, with the outcome in place of the dots. */
 function outcome(/** @type {Happening} */ e, /** @type {Happening | undefined} */ call) {
   const result = e.text?.slice(call?.text?.length).replace(/, after [\d.]+ s$/, "") ?? "";
-  return result.length <= 20 ? result : (e.what ?? "");
+  if (result === "ok") return successes[call?.what ?? ""] ?? "";
+  return e.what === "ok" ? [`reads ${result}`, "reads"] : [`${call?.what}: ${e.what}`, e.what ?? ""];
 }
 
 /** @type {((e: Happening, all: Mark[]) => boolean)[]} */

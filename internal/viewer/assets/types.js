@@ -60,7 +60,7 @@
  */
 
 /** @typedef {{caption: string, bars: Bar[]}} Row Its bars are in order, and do not overlap. */
-/** @typedef {{event: Happening, number: number, caption: string}} Mark A numbered event of the story. */
+/** @typedef {{event: Happening, number: number, captions: string[]}} Mark A numbered event of the story. Its longest caption that fits is shown. */
 /** @typedef {{name: string, title: string, role: string, rows: Row[], marks: Mark[]}} Lane */
 
 /**

@@ -6,13 +6,15 @@ import { find, FONT, part } from "#dom.js";
 import { drawLegend, drawPicture } from "#draw-picture.js";
 import { COLUMNS, drawSlots, SLOTS_WIDTH } from "#draw-slots.js";
 import { Frame } from "#frame.js";
-import { isHeartbeat, Model } from "#model.js";
+import { Model } from "#model.js";
 import { showExplanation, showHeading, StoryList } from "#panels.js";
 import { climax } from "#story.js";
 import { clamp, search } from "#util.js";
 
 /** The most of a story that the first view takes in. */
 const OPENING_MARKS = 36;
+/** The most of the axis that it takes in on either side, in the axis's gaps. */
+const OPENING_REACH = 24;
 const NARROWEST_VIEW = 20_000;
 /** How long it takes to play across the view, in milliseconds. */
 const PLAY_TIME = 14_000;
@@ -26,10 +28,12 @@ export class Viewer extends EventTarget {
   view = { from: 0, to: 1, cursor: 0, selected: undefined, folded: true, messages: true, heartbeats: false, veiled: false };
   playing = false;
   /** How far the user has paged the slot grid back. */
-  slotsBack = 0;
+  #slotsBack = 0;
   /** @type {Frame | undefined} */
   frame;
   #storyList = new StoryList();
+  /** What the panels were last drawn for. Panning and zooming leave them alone. @type {unknown[]} */
+  #moment = [];
   #waiting = false;
   #drawnAt = 0;
 
@@ -58,22 +62,24 @@ export class Viewer extends EventTarget {
     this.axis = this.#newAxis();
     showHeading(this.model);
     const { story, violation } = this.model;
-    this.#frameStory(story.length - 1);
-    this.select(violation ?? story.at(-1)?.event);
-    this.change({ cursor: violation?.at ?? trace.end, to: this.axis.end });
+    this.#frameStory(violation?.at ?? trace.end);
+    this.select(violation ?? story.at(-1)?.event, violation?.at ?? trace.end);
   }
 
   showClimax() {
     const mark = climax(this.model.story);
-    this.#frameStory(mark.number - 1);
+    this.#frameStory(mark.event.at);
     this.select(mark.event);
   }
 
-  /** Takes in the story round one of its marks, but not the cell's start. */
-  #frameStory(/** @type {number} */ middle) {
+  /** Takes in the story round a moment, but not the cell's start. */
+  #frameStory(/** @type {number} */ at) {
     const { story } = this.model;
+    const middle = Math.max(0, search(story, (mark) => mark.event.at > at) - 1);
     const first = clamp(middle - OPENING_MARKS / 2, Math.min(1, middle), Math.max(story.length - OPENING_MARKS, Math.min(1, middle)));
-    const [from, to] = [this.axis.place(story[first].event.at), this.axis.place(story[first + OPENING_MARKS]?.event.at ?? this.axis.end)];
+    const [centre, reach] = [this.axis.place(at), OPENING_REACH * this.axis.gap];
+    const from = Math.max(this.axis.place(story[first].event.at), centre - reach);
+    const to = Math.min(this.axis.place(story[first + OPENING_MARKS]?.event.at ?? this.axis.end), centre + reach);
     this.#showPlaces(Math.max(0, from - (to - from) * 0.025), to);
   }
 
@@ -116,7 +122,7 @@ export class Viewer extends EventTarget {
   moveTo(/** @type {number} */ time) {
     const [[from, to], place] = [this.#places(), this.axis.place(time)];
     if (place < from || place > to) this.pan((place - from) / (to - from) - 0.3);
-    this.slotsBack = 0;
+    this.#slotsBack = 0;
     this.change({ cursor: time });
   }
 
@@ -134,7 +140,16 @@ export class Viewer extends EventTarget {
   }
 
   lastSlot() {
-    return Math.max(COLUMNS, this.model.slots.highest(this.lastHappened()) - this.slotsBack);
+    const { slots } = this.model;
+    return Math.max(slots.lowest + COLUMNS - 1, slots.highest(this.lastHappened()) - this.#slotsBack);
+  }
+
+  /** Pages the slot grid back, or with -1, forward. */
+  pageSlots(/** @type {1 | -1} */ direction) {
+    const shown = this.lastSlot();
+    this.#slotsBack = Math.max(0, this.#slotsBack + direction * COLUMNS);
+    if (direction > 0 && this.lastSlot() === shown) this.#slotsBack -= COLUMNS;
+    this.redraw();
   }
 
   /**
@@ -143,7 +158,7 @@ export class Viewer extends EventTarget {
    * @param {boolean} fine
    */
   step(direction, fine) {
-    const events = fine ? this.model.recorded.filter((e) => this.view.heartbeats || !isHeartbeat(e)) : this.model.story.map((mark) => mark.event);
+    const events = fine ? this.model.recorded.filter((e) => this.view.heartbeats || !this.model.isHeartbeat(e)) : this.model.story.map((mark) => mark.event);
     const happened = this.lastHappened();
     const next = search(events, (e) => e.index > happened);
     const onIt = events[next - 1]?.index === happened && events[next - 1].at === this.view.cursor;
@@ -192,12 +207,17 @@ export class Viewer extends EventTarget {
     };
     this.frame = new Frame(model, this.axis, view, { width, height });
     const drawn = drawPicture(this.frame, { top, bottom: top + height });
-    const [key, slots] = [drawLegend(drawn, width), drawSlots(model, this.lastHappened(), this.lastSlot())];
+    const key = drawLegend(drawn, width);
     put("lanes", width, this.frame.height, drawn.picture);
     put("legend", width, key.height, key.legend);
-    put("slots", SLOTS_WIDTH, slots.height, slots.grid);
-    showExplanation(model, view.selected, this.rules);
-    this.#storyList.show(model.story, this.lastHappened());
+    const moment = [model, view.selected, this.lastHappened(), this.lastSlot(), by];
+    if (moment.some((value, i) => value !== this.#moment[i])) {
+      const slots = drawSlots(model, this.lastHappened(), this.lastSlot());
+      put("slots", SLOTS_WIDTH, slots.height, slots.grid);
+      showExplanation(model, view.selected, this.rules);
+      this.#storyList.show(model.story, this.lastHappened());
+    }
+    this.#moment = moment;
     this.dispatchEvent(new Event("drawn"));
   }
 }

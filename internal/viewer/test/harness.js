@@ -57,7 +57,7 @@ export async function withPage(browser, url, use) {
   /** @type {string[]} */
   const problems = [];
   page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
+  page.on("pageerror", (error) => (problems.push(`${error.message}\n${error.stack}`), page.close())); // closing ends any wait
   page.on("console", (message) => message.type() === "error" && !message.text().includes("status of 400") && problems.push(message.text()));
   page.on("request", (request) => /^(data|blob):/.test(request.url()) || request.url().startsWith(url.split("#")[0]) || problems.push(request.url()));
   try {

@@ -1,5 +1,6 @@
 // Takes the pictures in docs/img: node test/screenshots.js DIRECTORY
 
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { launch, replay, withPage } from "./harness.js";
 
@@ -12,6 +13,8 @@ const runs = {
 
 const browser = await launch();
 for (const [name, args] of Object.entries(runs)) {
-  await withPage(browser, replay(...args), (page) => page.screenshot({ path: join(process.argv[2], `${name}.png`) }));
+  const path = join(process.argv[2], `${name}.png`);
+  await withPage(browser, replay(...args), (page) => page.screenshot({ path }));
+  execFileSync("pngquant", ["--force", "--nofs", "--strip", "--output", path, path]);
 }
 await browser.close();
