@@ -64,6 +64,7 @@ func newRoot() *cobra.Command {
 		simCommand(),
 		historyCommand(),
 		benchCommand(),
+		labCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
