@@ -101,7 +101,7 @@ func parseRun(p *parser, client string) action {
 		run := &appRun{name: name, app: r.apps[name], env: &Env{r, c, r.random(fmt.Sprint(client, " ", name, len(c.apps)))}}
 		if run.app == nil {
 			run.app = workloads[name]
-			r.workload.started = true
+			r.working = true
 		} else {
 			r.check.Unrecorded(c.machine)
 		}

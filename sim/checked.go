@@ -28,7 +28,7 @@ func (c *clientNode) record(op history.Op, name string, value history.Value) *ch
 // effect, and its outcome stays unknown; any other means that it had none.
 func (c *clientNode) returned(call *check.Call, err error) error {
 	if !isOneOf(err, context.Canceled, context.DeadlineExceeded, client.ErrExpired, client.ErrClosed, client.ErrPoisoned) {
-		call.Return, call.Void = int64(c.world.now), err != nil
+		call.Return, call.Void = c.world.check.Stamp(), err != nil
 	}
 	return err
 }
@@ -82,7 +82,7 @@ func (c *clientNode) open(ctx context.Context, s *client.Session, name string, o
 	call := c.record(history.CAS, name, history.Holding(string(opts.Contents)))
 	h, err := s.Open(ctx, name, opts)
 	if err == nil { // one that failed may have created the file first
-		call.OK, call.Void, call.Return = true, !h.Created(), int64(c.world.now)
+		call.OK, call.Void, call.Return = true, !h.Created(), c.world.check.Stamp()
 	}
 	return h, err
 }

@@ -65,7 +65,10 @@ func (rec *recorder) timeOutage(r *replica, event any) {
 func (rec *recorder) endOutage(r *replica, a *attempt) {
 	now := rec.world.now
 	campaigned := max(a.campaignedAt, rec.lostAt)
-	free := min(max(a.freeAt, rec.lostAt), campaigned)
+	// No grant to the old master outlasts it by more than a lease. Any longer wait,
+	// as after a restart, is put down to the lack of a majority.
+	longest := scale(rec.world.masterLease, million, million-rec.world.drift) + 2*rec.world.latency
+	free := min(max(a.freeAt, rec.lostAt), campaigned, rec.lostAt+longest)
 	prepared := max(a.preparedAt, campaigned)
 	rec.trace.Outages = append(rec.trace.Outages, trace.Outage{
 		From: rec.lostAt, Until: now, Old: rec.serving.name, New: r.name,
@@ -86,7 +89,7 @@ func story(t *trace.Trace) (lines []string) {
 	ms := func(d time.Duration) string { return fmt.Sprintf("%.0f ms", d.Seconds()*1000) }
 	for _, o := range t.Outages {
 		lines = append(lines, fmt.Sprintf(
-			"The cell was out for %s, from %s to %s: %s waiting for the old lease to run out, %s backing off and probing, %s gathering promises, and %s recovering the log.",
+			"The cell was out for %s, from %s to %s: %s waiting for the old lease to run out, %s finding a majority free to vote, %s gathering promises, and %s recovering the log.",
 			ms(o.Until-o.From), o.Old, o.New, ms(o.Waiting), ms(o.Probing), ms(o.Preparing), ms(o.Recovering)))
 	}
 	return lines

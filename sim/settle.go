@@ -71,9 +71,9 @@ func (r *runner) settle() {
 		}
 		return ""
 	})
-	before := r.workload.done
+	before := r.rounds
 	r.eventually(bound, func() string {
-		if r.workload.started && r.workload.done == before {
+		if r.working && r.rounds == before {
 			return "the workloads get nothing done"
 		}
 		return ""

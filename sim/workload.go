@@ -29,8 +29,8 @@ var workloads = map[string]App{
 
 // workload is what the applications of one run share.
 type workload struct {
-	started    bool
-	done       int // rounds that worked
+	working    bool // a built-in workload has been started
+	rounds     int  // that worked
 	values     int
 	sequencers []client.Sequencer
 	ledger     map[any]any
@@ -62,7 +62,7 @@ func looping(round func(*worker, context.Context) error) App {
 				return err
 			}
 			if err = round(w, context.Background()); err == nil {
-				w.runner.done++
+				w.runner.rounds++
 			} else if !isOneOf(err, anticipated...) {
 				return err
 			}
@@ -119,7 +119,7 @@ func (w *worker) useSessions(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	defer s.Close(ctx) //nolint:errcheck // with no deadline, it waits until it has worked
+	defer s.Close(ctx)
 	if w.chance(30) {
 		_, _ = w.get(ctx, s, w.pick("-a", "-b"))
 		_ = w.Sleep(ctx, w.upTo(2*w.runner.sessionLease))

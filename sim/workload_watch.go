@@ -35,7 +35,7 @@ func (w *worker) watch(running context.Context, name string) error {
 		return err
 	}
 	watcher.Opened()
-	w.runner.done++
+	w.runner.rounds++
 	for slow := w.chance(30); running.Err() == nil; {
 		if over, err := w.hear(running, watcher); over || err != nil && running.Err() == nil {
 			return err

@@ -68,7 +68,7 @@ func SVG(title string, panels ...Panel) ([]byte, error) {
 	svg := vgsvg.New(width, height)
 	page := draw.New(svg)
 	page.SetColor(color.White) // or it could not be read on a dark page
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	page.FillText(style(13, draw.XLeft), vg.Point{X: gap, Y: height - gap}, printable(title))
 	top := height - titleHeight - gap
 	for i, p := range panels {

@@ -19,6 +19,7 @@ const historyPatience = time.Minute
 
 type fileAccount struct {
 	calls      []*Call
+	stamp      int64
 	untracked  map[string]bool  // changed by something that records no calls
 	unrecorded map[Machine]bool // clients that record none
 
@@ -57,9 +58,16 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
+// Stamp returns a time for the history. Each is at least a nanosecond after the last,
+// or a call made in the instant that another returned would pass as concurrent with it.
+func (c *Checker) Stamp() int64 {
+	c.files.stamp = max(c.files.stamp+1, int64(c.now()))
+	return c.files.stamp
+}
+
 // Begin records the start of a call.
 func (c *Checker) Begin(call history.Call) *Call {
-	call.Call, call.Return = int64(c.now()), history.Never
+	call.Call, call.Return = c.Stamp(), history.Never
 	recorded := &Call{Call: call}
 	c.files.calls = append(c.files.calls, recorded)
 	return recorded
@@ -72,7 +80,8 @@ func (c *Checker) Unrecorded(client Machine) { c.files.unrecorded[client] = true
 func (f *fileAccount) history(badClocks bool) (calls []history.Call) {
 	for _, call := range f.calls {
 		unanswered := call.Op == history.Read && call.Return == history.Never
-		if !call.Void && !unanswered && !f.untracked[call.Path] && !(badClocks && call.Leased) {
+		excused := badClocks && call.Leased
+		if !call.Void && !unanswered && !excused && !f.untracked[call.Path] {
 			calls = append(calls, call.Call)
 		}
 	}
