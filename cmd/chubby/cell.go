@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -72,11 +73,14 @@ func cellUp(cmd *cobra.Command, o localcell.Options) error {
 		cmd.PrintErrf("%s already holds a cell, which keeps the settings it was made with\n", safe(o.Dir))
 	}
 	o.Exited = func(id string, err error) {
-		if errors.Is(err, cell.ErrRemoved) {
+		switch why := safeLines(err.Error()); {
+		case errors.Is(err, cell.ErrRemoved):
 			cmd.PrintErrf("%s has been removed from the cell\n", safe(id))
-			return
+		case strings.Contains(why, replaceAdvice):
+			cmd.PrintErrf("%s is down: %s --cell %s\n", safe(id), why, safe(o.Dir))
+		default:
+			cmd.PrintErrf("%s is down (%s); to run it again: chubby serve --dir %s\n", safe(id), why, safe(filepath.Join(o.Dir, id)))
 		}
-		cmd.PrintErrf("%s is down (%s); to run it again: chubby serve --dir %s\n", safe(id), safeLines(err.Error()), safe(filepath.Join(o.Dir, id)))
 	}
 
 	ctx := cmd.Context()

@@ -20,6 +20,8 @@ import (
 	"github.com/chubby/chubby/internal/metrics"
 )
 
+const replaceAdvice = "this replica must never vote again; to replace it: chubby cell replace "
+
 // serveFlags are the flags of serve. The other servers have some of them.
 type serveFlags struct {
 	dir, listen, http        string
@@ -50,7 +52,7 @@ On SIGINT or SIGTERM a master hands over to another replica before it stops.`,
 				cmd.PrintErrln(err) // It is no failure, and a supervisor should leave it be.
 				return nil
 			case server.MustBeReplaced(err):
-				return fmt.Errorf("%w; it must not vote again, so replace it: chubby cell replace %s", err, replicaIn(f.dir))
+				return fmt.Errorf("%w; if --dir is right, %s%s", err, replaceAdvice, replicaIn(f.dir))
 			}
 			return err
 		},

@@ -26,6 +26,10 @@ func Start(ctx context.Context, o Options) (*Cell, error) {
 
 // launchProcess starts `chubby serve`, with its log in the replica's directory.
 func launchProcess(o Options, dir string) (*replica, error) {
+	// If the directory has been wiped, the replica must get to say what to do.
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
 	log, err := os.OpenFile(filepath.Join(dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err

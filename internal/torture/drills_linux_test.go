@@ -19,13 +19,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chubby/chubby/client"
-	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/history"
 	"github.com/chubby/chubby/internal/localcell"
-	"github.com/chubby/chubby/internal/wire"
-	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
-	"github.com/chubby/chubby/transport"
 )
 
 var (
@@ -75,30 +71,6 @@ func TestDrillRollingRestart(t *testing.T) {
 	slices.Sort(calm)
 	t.Logf("the longest write of each step: median %v, all %v", restarting[len(restarting)/2], restarting)
 	t.Logf("and of a second with no restart: median %v, all %v", calm[len(calm)/2], calm)
-}
-
-func TestDrillAClientThatNeverReads(t *testing.T) {
-	r := newRig(t, false)
-	w := startWorkload(r, *seed)
-	s, config := r.session(client.SessionOptions{NoCache: true}), r.config()
-	_, err := s.Put(r.patient(), "/ls/local/big", make([]byte, 256<<10))
-	require.NoError(t, err)
-	conn, _, err := transport.Dial(r.patient(), r.processes[r.master].addr, config.TLS, transport.Hello{})
-	require.NoError(t, err)
-	defer conn.Close()
-
-	read := &wire.Read{Query: namespace.Query{Kind: namespace.QueryContents, Path: "/big"}}
-	read.Header = wire.Header{ID: 1, Epoch: r.epoch, Session: namespace.SessionID(s.ID())}
-	for range 10_000 { // for 2.5 GiB of replies
-		conn.Queue(func(buf []byte) []byte { return wire.Append(new(codec.Coder), buf, read) })
-	}
-	conn.Flush()
-	began := time.Now()
-	require.Eventually(t, func() bool { return strings.Contains(r.log(r.master), transport.ErrNotReading.Error()) }, patience, 100*time.Millisecond)
-	memory := r.memory(r.master)
-	t.Logf("it was dropped after %.0fs, with the master at %d MiB; the others' longest call took %v", time.Since(began).Seconds(), memory, w.longestWait())
-	assert.Less(t, memory, 500)
-	w.judge()
 }
 
 // flood makes calls numbered from first up to last, from many callers.

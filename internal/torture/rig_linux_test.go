@@ -144,7 +144,7 @@ func (r *rig) log(id paxos.ReplicaID) string {
 
 // serve starts a replica. The test fails if it ever fails unprovoked.
 func (r *rig) serve(m paxos.Member) {
-	args := []string{"serve", "--dir", r.path(m.ID), "--log-level", "debug"}
+	args := []string{"serve", "--dir", r.path(m.ID), "--log-level", "debug", "--http", "127.0.0.1:0"}
 	for way, link := range r.relays {
 		if way.from == m.Addr {
 			args = append(args, "--via", way.to+"="+link.Addr())
