@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,6 +31,7 @@ var sessionOptions = map[string]client.SessionOptions{
 type Cell struct {
 	config client.Config
 	proxy  string // if set, where the load goes
+	master string // its address when last observed
 	root   string
 	local  *localcell.Cell // nil if the cell is somebody else's
 	close  func() error
@@ -102,11 +104,15 @@ func (c *Cell) Close() error { return c.close() }
 // Root implements [Service].
 func (c *Cell) Root() string { return c.root }
 
-// Dial implements [Service].
-func (c *Cell) Dial(ctx context.Context) (Conn, error) {
+// Dial implements [Service]. Given every address, a client would begin by
+// connecting to them all, and a crowd of such would use up the machine's ports.
+func (c *Cell) Dial(ctx context.Context) (Conn, error) { return c.dial(ctx, cmp.Or(c.proxy, c.master)) }
+
+// dial starts from one address, or with "", from all.
+func (c *Cell) dial(ctx context.Context, addr string) (Conn, error) {
 	config := c.config
-	if c.proxy != "" {
-		config.Addrs = []string{c.proxy}
+	if addr != "" {
+		config.Addrs = []string{addr}
 	}
 	conn, err := client.Dial(ctx, config)
 	if err != nil {
@@ -127,9 +133,14 @@ func (c *Cell) Observe(ctx context.Context) (Standing, error) {
 		}
 	}
 	master, _ := status.Of(status.Master)
+	c.master = master.Addr
 	s := Standing{Master: status.Master.String(), Term: uint64(status.Epoch), KeepAlives: master.Heard.KeepAlives}
 	for _, member := range status.Members {
-		report, _ := status.Of(member.ID)
+		report, answered := status.Of(member.ID)
+		if !answered {
+			s.Messages = 0
+			break
+		}
 		s.Messages += 2*report.Heard.FromClients + report.Heard.FromPeers // A request has a reply.
 	}
 	if c.local != nil {

@@ -103,7 +103,7 @@ func watch(ctx context.Context, service Service, run func() *tally) (Sample, err
 			s.Figures[m] = total / float64(t.all)
 		}
 	}
-	if after.Messages > before.Messages {
+	if before.Messages > 0 && after.Messages > before.Messages {
 		perCall(Messages, float64(after.Messages-before.Messages))
 	}
 	if after.KeepAlives > 0 {
@@ -155,9 +155,10 @@ func (c crowd) disperse() {
 		}
 		return nil
 	})
-	for _, conn := range c.conns {
-		if conn != nil {
-			_ = conn.Close()
+	_, _ = each(context.Background(), len(c.conns), func(_ context.Context, i int) error {
+		if c.conns[i] != nil {
+			_ = c.conns[i].Close()
 		}
-	}
+		return nil
+	})
 }

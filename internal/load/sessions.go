@@ -28,7 +28,10 @@ func Sessions(service Service, idle Idle) Case {
 		if err != nil {
 			return Sample{}, err
 		}
-		c, err := gather(ctx, service.Dial, idle.Conns, idle.Sessions, "")
+		// A machine that cannot keep up with the sessions so far would never finish.
+		gathering, cancel := context.WithTimeout(ctx, 3*time.Minute)
+		defer cancel()
+		c, err := gather(gathering, service.Dial, idle.Conns, idle.Sessions, "")
 		defer c.disperse()
 		if err != nil {
 			return Sample{}, err

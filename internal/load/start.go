@@ -59,7 +59,7 @@ func StartCell(ctx context.Context, o localcell.Options, peerDelay time.Duration
 }
 
 // DialAny implements [Cluster]. Every client of a cell follows its master.
-func (c *Cell) DialAny(ctx context.Context) (Conn, error) { return c.Dial(ctx) }
+func (c *Cell) DialAny(ctx context.Context) (Conn, error) { return c.dial(ctx, c.proxy) }
 
 // Kill implements [Cluster].
 func (c *Cell) Kill(member string) { c.local.Kill(member) }
