@@ -44,12 +44,13 @@ export function drawBars(frame, box, layers) {
       layers.bars.append(svg("rect", { ...place, ...shape, "data-event": bar.event.index, "data-style": style }, svg("title", {}, title)));
       const room = { y: y + frame.unit / 2, ink, before: all[i - 1]?.right ?? frame.left, after: all[i + 1]?.left ?? frame.right };
       const label = crowd === 1 && labelFor(frame, piece, room);
-      if (label) layers.labels.append(label);
+      const begun = frame.view.veiled && crowd === 1 && bar.from <= frame.view.cursor;
+      if (begun) drawPromised(frame, bar, { ...place, ...shape }, layers);
+      if (label) (begun ? layers.promised : layers.labels).append(label);
       else layers.unlabelled.add(style);
       if (crowd > 1) return;
       if (bar.event === frame.view.selected && !bar.event.story) layers.marks.append(svg("rect", { ...place, rx: 3, fill: "none", stroke: INK, "stroke-width": 3 }));
       drawWash(frame, box, piece, layers);
-      if (frame.view.veiled) drawPromised(frame, bar, { ...place, ...shape }, layers);
     });
   });
 }
@@ -84,10 +85,10 @@ function labelFor({ font }, { bar, left, right }, { y, ink, before, after }) {
  * Draws, over the dimmed future, as much of a lease as has been promised by now.
  * @type {(frame: Frame, bar: Bar, shape: import("#dom.js").Attributes, layers: Layers) => void}
  */
-function drawPromised(frame, { from, until, renewals = [] }, shape, layers) {
+function drawPromised(frame, { until, renewals = [] }, shape, layers) {
   const { cursor } = frame.view;
   const promised = renewals[search(renewals, (e) => e.at > cursor) - 1]?.until;
-  if (promised === undefined || cursor < from || cursor >= until) return;
+  if (promised === undefined || cursor >= until) return;
   const x = frame.xWithin(cursor);
   layers.promised.append(svg("rect", { ...shape, x, width: Math.max(0, frame.xWithin(promised) - x), "fill-opacity": 0.75 }));
 }
