@@ -85,8 +85,8 @@ func printRun(cmd *cobra.Command, r sim.Result, asJSON bool) error {
 	if !r.OK() {
 		verdict = fmt.Sprintf("FAILED (%s). %s", r.Check, r.Violation)
 	}
-	lines := append(r.Story, fmt.Sprintf("%s (seed %d, trace %s)", verdict, r.Seed, r.TraceHash))
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), safeLines(strings.Join(lines, "\n")))
+	verdict += fmt.Sprintf(" (seed %d, trace %s)", r.Seed, r.TraceHash)
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), safeLines(strings.Join(append(r.Story, verdict), "\n")))
 	return err
 }
 
