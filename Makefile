@@ -27,7 +27,7 @@ browser: build internal/viewer/node_modules
 	cd internal/viewer && npm run --silent check && npm --silent test
 
 screenshots: build internal/viewer/node_modules
-	cd internal/viewer && node test/screenshots.js ../../docs/img
+	cd internal/viewer && node test/screenshots.js ../../docs/images
 
 internal/viewer/node_modules: internal/viewer/package-lock.json
 	cd internal/viewer && npm ci --no-audit --no-fund

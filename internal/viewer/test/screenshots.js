@@ -1,4 +1,4 @@
-// Takes the pictures in docs/img: node test/screenshots.js DIRECTORY
+// Takes the pictures in docs/images: node test/screenshots.js DIRECTORY
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
