@@ -1,7 +1,7 @@
 # Only lint needs more than Go: golangci-lint, at the version that .ci/run names.
 # The race detector needs a C compiler, and the browser tests Node.js and Chromium.
 
-.PHONY: build test lint race cross browser screenshots torture drills
+.PHONY: build test lint race cross browser screenshots labs torture drills
 
 build:
 	go build -o chubby ./cmd/chubby
