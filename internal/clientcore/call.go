@@ -125,7 +125,7 @@ func (c *Client) transmit(call *Call) {
 			request.Command.Unanswered = s.numbers.lowest()
 		}
 	case *wire.KeepAlive:
-		request.Seen, call.prompt, resendAt = s.lease.Seen, !s.safe(), s.keepAliveOverdue()
+		request.Seen, call.prompt, resendAt = s.lease.Seen, !s.safe() || call.tries > 0, s.keepAliveOverdue()
 	case *wire.AwaitLock:
 		call.prompt = false
 	}

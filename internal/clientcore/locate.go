@@ -15,8 +15,11 @@ const (
 	quietWhenIdle    = 2    // before a ping, with only held calls out
 	quietWhenWaiting = 0.25 // before a ping, with a call that should be quick
 	pingPatience     = 0.25
-	seekEvery        = 0.25
-	connPatience     = 5 // before a silent connection is dialled afresh
+	// Idle clients are many, and in no hurry. Were they all to dial every replica at
+	// a busy master's first hiccup, they would make an outage of it.
+	idlePatience = 1
+	seekEvery    = 0.25
+	connPatience = 5 // before a silent connection is dialled afresh
 )
 
 // locator keeps the client pointed at the master. A master that has stopped dead
@@ -204,7 +207,10 @@ func (c *Client) watchMaster() {
 		c.ask(c.master)
 	}
 	if c.pinged {
-		pingAt = c.pingedAt.Add(c.leases(pingPatience))
+		pingAt = c.pingedAt.Add(c.leases(idlePatience))
+		if c.waiting > 0 {
+			pingAt = min(pingAt, max(c.pingedAt, c.waitingSince).Add(c.leases(pingPatience)))
+		}
 	}
 	if c.now >= pingAt {
 		c.seek()
