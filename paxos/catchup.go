@@ -28,6 +28,7 @@ type catchUp struct {
 type laggard struct {
 	needs      Slot
 	askedAt    Time
+	pages      int // of a checkpoint sent; it is quiet while it installs them, so each earns it a lease
 	checkpoint Checkpoint
 	snapshot   Snapshot // nil unless a checkpoint is being sent
 }
@@ -66,8 +67,9 @@ func (n *Node) onFetch(from ReplicaID, m *Fetch) {
 func (n *Node) sendChunk(to ReplicaID, lag *laggard, m *Fetch) {
 	if lag.snapshot == nil || lag.checkpoint.Applied < max(m.From, n.trimmed) {
 		lag.checkpoint, lag.snapshot = n.describeCheckpoint(), n.machine.Snapshot()
-		lag.needs = n.applied + 1
+		lag.needs, lag.pages = n.applied+1, 0
 	}
+	lag.pages++
 	chunk := &Chunk{Checkpoint: lag.checkpoint, Total: lag.snapshot.Len()}
 	if m.Checkpoint == lag.checkpoint.Applied && m.Row > 0 && m.Row < chunk.Total {
 		n.lab.Reach(rule.CheckpointPaged)
@@ -94,7 +96,7 @@ func checksum(c Chunk) uint32 {
 func (n *Node) neededByLaggards() Slot {
 	needed := n.applied + 1
 	for id, lag := range n.catchUp.laggards {
-		if n.now.Sub(lag.askedAt) > n.leases(laggardPatience) || n.logBytes > maxKeptLog*max(n.cfg.CheckpointBytes, 1<<20) {
+		if n.now.Sub(lag.askedAt) > n.leases(laggardPatience+float64(lag.pages)) || n.logBytes > maxKeptLog*max(n.cfg.CheckpointBytes, 1<<20) {
 			delete(n.catchUp.laggards, id)
 		} else {
 			needed = min(needed, lag.needs)

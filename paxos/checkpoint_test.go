@@ -79,6 +79,25 @@ func TestLogIsKeptForALaggardDuringItsTransfer(t *testing.T) {
 	}
 }
 
+// A laggard that was forgotten while it installed would need one checkpoint after another.
+func TestLogIsKeptForALaggardThatIsSlowToInstall(t *testing.T) {
+	c := leftBehind(t, numbered(60))
+	c.drop, c.hold = nil, func(p packet) bool {
+		chunk, ok := p.message.(*paxos.Chunk)
+		return ok && chunk.First+len(chunk.Rows) == chunk.Total
+	}
+	c.await(lease, func() bool { return len(c.held) > 0 })
+	c.drop, c.hold = touching(3), nil
+	c.run(15 * lease)
+	c.propose(1, numbered(60)...)
+	c.drop = nil
+	c.deliverHeld(to(3))
+	c.converge(slices.Concat(numbered(60), numbered(60))...)
+	for _, e := range events[paxos.CheckpointReceived](c.r[3]) {
+		assert.Equal(t, 60, e.Total, "one checkpoint was enough")
+	}
+}
+
 // On the wire an empty value is the same as none, which in a Write means "delete".
 func TestInstalledRowWithAnEmptyValueIsStored(t *testing.T) {
 	commands := append([]string{"a", "", "b"}, numbered(30)...)
