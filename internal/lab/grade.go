@@ -33,11 +33,14 @@ type Failure struct {
 // lab's files taken from the student's copy in dir. It returns nil if all pass. Code
 // that does not compile, or breaks the lab's rules, is an error.
 func (l Lab) Grade(ctx context.Context, checkout, dir string, patience time.Duration) (*Failure, error) {
-	checkout, err := filepath.Abs(checkout)
+	sources, err := l.sources(checkout)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := l.sources(checkout)
+	// An overlay whose paths Go spells differently is ignored, and the real code would pass.
+	if checkout, err = filepath.Abs(checkout); err == nil {
+		checkout, err = filepath.EvalSymlinks(checkout)
+	}
 	if err != nil {
 		return nil, err
 	}

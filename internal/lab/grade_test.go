@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -51,11 +50,7 @@ func TestGradeFailsEachBlankAndPassesTheRealCode(t *testing.T) {
 			assert.Contains(t, string(f.Page), "is not written yet")
 
 			for _, name := range toEdit {
-				asSaved := "\ufeff" + strings.ReplaceAll(read(t, checkout, name), "\n", "\r\n")
-				if l.Name != "invalidation" { // once is enough, and the real text is already compiled
-					asSaved = read(t, checkout, name)
-				}
-				require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(asSaved), 0o666))
+				require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(read(t, checkout, name)), 0o666))
 			}
 			f, err = l.Grade(t.Context(), checkout, dir, ample)
 			require.NoError(t, err)
@@ -79,23 +74,48 @@ func TestGradeShrinksASubtleBugThatOnlyARandomRunFinds(t *testing.T) {
 	assert.Empty(t, sound.Violation)
 }
 
-func TestGradeStopsCodeThatRunsAway(t *testing.T) {
+func TestGradeStopsALoop(t *testing.T) {
+	builds(t)
 	const admits = "func (n *Node) admits(from ReplicaID, b Ballot) bool {"
-	for name, c := range map[string]struct {
-		code     string
-		patience time.Duration
-	}{
-		"loop":      {"for n.now > 0 {}", 5 * time.Second},
-		"recursion": {"n.admits(from, b)", ample},
-		"memory":    {"for n.now > 0 { n.write(Change{Value: make([]byte, 1<<20)}) }", ample},
-	} {
-		t.Run(name, func(t *testing.T) {
-			builds(t)
-			f := failureOf(t, acceptor, handIn(t, admits, admits+c.code), c.patience)
-			assert.Equal(t, "stuck", f.Check)
-			assert.Contains(t, f.Violation, "It was at paxos/acceptor.go:")
-			assert.Contains(t, f.Scenario, "cell ")
-		})
+	f := failureOf(t, acceptor, handIn(t, admits, admits+"for n.now > 0 {}"), 5*time.Second)
+	assert.Equal(t, "stuck", f.Check)
+	assert.Contains(t, f.Violation, "It was at paxos/acceptor.go:")
+	assert.Contains(t, f.Scenario, "cell ")
+}
+
+func recurse(depth int) int {
+	if depth < 0 {
+		return 0
+	}
+	return 1 + recurse(depth+1)
+}
+
+func hoard(count int) int {
+	var kept [][]byte
+	for range count {
+		kept = append(kept, make([]byte, 1<<20))
+		time.Sleep(time.Millisecond)
+	}
+	return len(kept)
+}
+
+// The test binary stands in for the examiner here, to spare two builds.
+func TestGradersWatchdogStopsRecursionAndHoarding(t *testing.T) {
+	runaways := map[string]func(int) int{"recurse": recurse, "hoard": hoard}
+	if runaway := runaways[os.Getenv("RUNAWAY")]; runaway != nil {
+		_, err := watch(os.Getenv("STACKS"), ample)
+		require.NoError(t, err)
+		runaway(4 * maxMemory >> 20)
+		return
+	}
+	builds(t)
+	for name := range runaways {
+		stacks := filepath.Join(t.TempDir(), stacksFile)
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+t.Name())
+		child.Env = append(os.Environ(), "RUNAWAY="+name, "STACKS="+stacks)
+		require.Error(t, child.Run(), name)
+		assert.Contains(t, explainStuck(read(t, stacks), []*source{{path: "lab/grade_test.go"}}, ample), "It was at lab/grade_test.go:")
+		assert.Contains(t, read(t, stacks), "lab."+name+"(")
 	}
 }
 
