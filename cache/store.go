@@ -2,6 +2,7 @@ package cache
 
 import (
 	"container/list"
+	"slices"
 
 	"github.com/chubby/chubby/internal/rule"
 	"github.com/chubby/chubby/namespace"
@@ -111,10 +112,16 @@ func (s *Store) Put(principal string, q *namespace.Query, a *namespace.Answer, s
 	}
 }
 
-// add shares an answer among principals if no ACL can tell them apart.
-func (it *item) add(principal string, a answer) {
+// sameForAll reports whether no ACL bears on an answer. A listing hides what it has
+// of a child that the principal may not read.
+func sameForAll(a *namespace.Answer) bool {
 	open := namespace.ACL{Read: namespace.Everyone, Write: namespace.Everyone, Change: namespace.Everyone}
-	if principal == "" || a.Reason == namespace.ErrNotFound || a.Stat.ACL == open {
+	guarded := func(child namespace.Child) bool { return child.Stat.ACL.Read != namespace.Everyone }
+	return a.Reason == namespace.ErrNotFound || a.Stat.ACL == open && !slices.ContainsFunc(a.Children, guarded)
+}
+
+func (it *item) add(principal string, a answer) {
+	if principal == "" || sameForAll(a.Answer) {
 		it.answers = append(it.answers, a)
 		return
 	}

@@ -92,6 +92,15 @@ func TestOneCacheKeepsPrincipalsApart(t *testing.T) {
 		assert.Equal(t, "secret", f.get(alice, "/ls/local/x"))
 		assert.Contains(t, f.get(bob, "/ls/local/x"), "permission denied")
 	}
+	listedSize := func(s *client.Session) int {
+		root, err := s.Open(f.ctx, "/ls/local", client.OpenOptions{})
+		require.NoError(t, err)
+		children, err := root.ReadDir(f.ctx)
+		require.NoError(t, err)
+		return children[1].Stat.Size
+	}
+	assert.Equal(t, len("secret"), listedSize(alice))
+	assert.Zero(t, listedSize(bob))
 	_, err = bob.Put(f.ctx, "/ls/local/x", nil)
 	require.ErrorIs(t, err, client.ErrDenied)
 
