@@ -2,6 +2,7 @@ package paxos_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -240,4 +241,16 @@ func TestProposalsThatAreRefused(t *testing.T) {
 	c.restart(1)
 	assert.ErrorIs(t, c.r[1].Propose(nil), paxos.ErrNotMaster)
 	c.converge("alone")
+}
+
+func TestLargeBatchesDoNotFillTheWindow(t *testing.T) {
+	c := led(t, 3, paxos.Config{})
+	commands := numbered(8)
+	for i := range commands {
+		commands[i] += strings.Repeat(".", 600<<10)
+	}
+	c.hold = is[*paxos.Accept]
+	c.propose(1, commands...)
+	assert.Len(t, c.held, 2*2, "two slots, to each of two replicas")
+	c.converge(commands...)
 }

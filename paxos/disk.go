@@ -44,7 +44,8 @@ type disk struct {
 	busySince Time
 	afterBusy []Envelope
 
-	storing, stored Slot // progress.Chosen of the write in flight, and on disk
+	storing, stored     Slot   // progress.Chosen of the write in flight, and on disk
+	promising, promised Ballot // likewise, the promise
 }
 
 func (n *Node) write(c Change) {
@@ -73,7 +74,7 @@ func (n *Node) startWrite() Write {
 	w := d.pending
 	d.pending, d.pendingBytes = nil, 0
 	d.afterBusy, d.afterPending = d.afterPending, d.afterBusy
-	d.busy, d.busySince, d.storing = true, n.now, n.applied
+	d.busy, d.busySince, d.storing, d.promising = true, n.now, n.applied, n.promise
 	return w
 }
 
@@ -84,7 +85,7 @@ func (n *Node) Written(now Time) {
 	if !d.busy {
 		panic("paxos: Written without a write")
 	}
-	d.busy, d.stored = false, d.storing
+	d.busy, d.stored, d.promised = false, d.storing, d.promising
 	for _, held := range d.afterBusy {
 		n.send(held.To, held.Message)
 	}
@@ -154,7 +155,7 @@ func (n *Node) load(stored []Row) error {
 	if err := n.restore(last, state); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	n.trimmed, n.disk.stored = saved.Trimmed, saved.Chosen
+	n.trimmed, n.disk.stored, n.disk.promised = saved.Trimmed, saved.Chosen, n.promise
 	return n.replay(saved.Chosen)
 }
 

@@ -18,8 +18,7 @@ type election struct {
 	supporters map[ReplicaID]Slot // who is willing, and how much each knows to be chosen
 	highest    Ballot             // the highest promise that any reply has shown
 	released   Ballot
-	// A long promise outlasts the head start. Until it has been read, the node
-	// supports no rival, or each would cut the last one's reading short for ever.
+	// pagingUntil is how long the candidate has to ask for the promise's next page.
 	pagingUntil Time
 }
 
@@ -51,7 +50,14 @@ func (n *Node) onProbe(from ReplicaID, m *Probe) {
 }
 
 func (n *Node) willingToBack(id ReplicaID) bool {
-	return n.mayBack(id) && !n.diskBehind() && (n.now >= n.election.pagingUntil || id == n.promise.Replica)
+	return n.mayBack(id) && !n.diskBehind() && (id == n.promise.Replica || !n.promising())
+}
+
+// promising reports whether the node's promise has yet to reach its candidate. It
+// may be long, or the disk slow. Were rivals supported meanwhile, each would cut
+// the last one's phase 1 short for ever.
+func (n *Node) promising() bool {
+	return n.disk.promised != n.promise || n.now < n.election.pagingUntil
 }
 
 func (n *Node) onProbeReply(from ReplicaID, m *ProbeReply) {

@@ -6,11 +6,17 @@ import (
 	"github.com/chubby/chubby/internal/rule"
 )
 
+// maxBytesInFlight stops new batches before the window does, if they are large. A
+// heartbeat queues behind the Accepts on its link, and a window of full batches can
+// take longer to send than the lease lasts.
+const maxBytesInFlight = 1 << 20
+
 // proposal is a slot in flight. Its value is in leader.known.
 type proposal struct {
 	acceptedBy []ReplicaID
 	chosen     bool
 	sentAt     Time
+	size       int
 }
 
 // Propose queues a command, which the caller must not change afterwards. Either
@@ -40,7 +46,7 @@ func (n *Node) fillSlots() {
 		}
 		e := Entry{Slot: l.next, Ballot: l.ballot, Value: value}
 		l.known[e.Slot] = e
-		l.proposals[e.Slot] = &proposal{sentAt: n.now}
+		l.proposals[e.Slot] = &proposal{sentAt: n.now, size: e.size()}
 		l.proposedThrough = max(l.proposedThrough, e.Slot)
 		l.next++
 		n.broadcast(&Accept{Entry: e, Chosen: n.applied})
@@ -59,13 +65,13 @@ func (n *Node) nextValue() (Value, bool) {
 		n.lab.Reach(rule.HoleFilled)
 		return Value{Kind: NoOp}, true
 	case l.epochSlot == 0:
-		l.epochSlot = l.next
+		l.epochSlot, l.progressAt = l.next, n.now // phase 1 was progress too
 		return Value{Kind: NewEpoch}, true
 	case l.change != nil:
 		members := l.change
 		l.change = nil
 		return Value{Kind: NewMembers, Epoch: l.epoch, Members: members}, true
-	case len(l.queue) > 0 && !n.disk.busy:
+	case len(l.queue) > 0 && !n.disk.busy && n.bytesInFlight() < maxBytesInFlight:
 		// Waiting for the disk is all the batching there is. A lone command goes
 		// at once, and under load a batch is what arrived during one sync.
 		return Value{Kind: Batch, Epoch: l.epoch, Commands: n.takeBatch()}, true
@@ -73,6 +79,13 @@ func (n *Node) nextValue() (Value, bool) {
 		return Value{Kind: NoOp}, true // hurry the new membership in
 	}
 	return Value{}, false
+}
+
+func (n *Node) bytesInFlight() (size int) {
+	for slot := n.applied + 1; slot < n.leader.next; slot++ {
+		size += n.leader.proposals[slot].size
+	}
+	return size
 }
 
 func (n *Node) takeBatch() [][]byte {
