@@ -40,7 +40,7 @@ func Parse(r io.Reader) (*Script, error) {
 		return nil, fmt.Errorf("over the limit of %d bytes", MaxBytes)
 	}
 	s, n := &Script{}, 0
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		n++
 		words, err := split(line)
 		if err == nil && len(words) > 0 {

@@ -29,7 +29,7 @@ func TestParse(t *testing.T) {
 		Else: []client.Step{client.Get("/g#h"), client.Delete("/i")},
 	}
 	messy := "\ufeff" + strings.NewReplacer("\n", " \r\n", "then put", "\tTHEN\tPut").Replace(sample)
-	for _, text := range []string{sample, messy} {
+	for _, text := range []string{sample, messy, strings.ReplaceAll(sample, "\n", "\r")} {
 		script, err := Parse(strings.NewReader(text))
 		require.NoError(t, err)
 		assert.Equal(t, want, script.Txn)
