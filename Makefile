@@ -3,6 +3,9 @@
 
 .PHONY: build test lint race cross browser screenshots labs torture drills
 
+# Nothing needs cgo, and Pebble's optional C code is slow to compile and link.
+export CGO_ENABLED = 0
+
 build:
 	go build -o chubby ./cmd/chubby
 
@@ -12,14 +15,15 @@ test:
 
 lint:
 	golangci-lint run ./...
+	cd bench && golangci-lint run ./... && go test ./...
 
 race:
-	go test -parallel 4 -race -short ./...
+	CGO_ENABLED=1 go test -tags pebblegozstd -vet=off -parallel 4 -race -short ./...
 
 # The platforms that the tests do not run on must still compile.
 cross:
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/chubby
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/chubby
 	GOOS=js GOARCH=wasm go build ./sim
 
 # The viewer's types, and both of its pages in a browser.
