@@ -62,7 +62,7 @@ func refusal(err error) namespace.Failure {
 }
 
 func (m *master) logAndReply(from caller, op namespace.Op, reply func() wire.Call) {
-	if m.admit(from, 0) {
+	if m.admit(from, 0, reserve) {
 		m.submit(&proposal{command: namespace.Command{Op: op}, from: from, then: func() { from.reply(reply()) }})
 	}
 }

@@ -28,7 +28,7 @@ func (m *master) onRead(from caller, lease *session.Lease, read *wire.Read, fram
 		return nil
 	}
 
-	if !m.admit(from, len(frame)) {
+	if !m.admit(from, len(frame), ordinary) {
 		return nil
 	}
 	kept := new(wire.Read)

@@ -77,6 +77,9 @@ func TestConnectionWithTooManyCallsIsOverloaded(t *testing.T) {
 	assert.NoError(t, outcome(t, ann.call(get("/"))))
 	retry := ann.send(put(2, "/f", nil))
 	assert.NoError(t, outcome(t, c.user("bob").call(put(1, "/h", nil))))
+	// So do her lock calls, which never wait for a cacher.
+	lock := namespace.Command{Number: 4, Op: &namespace.Acquire{Path: "/", Instance: 1, Handle: 1, Mode: namespace.Exclusive}}
+	assert.NoError(t, outcome(t, ann.call(&wire.Mutate{Command: lock})))
 
 	c.run(6 * time.Second)
 	assert.NoError(t, outcome(t, ann.replies[first]))

@@ -56,7 +56,11 @@ func (m *master) onMutate(from caller, request *wire.Mutate, size int) {
 		first.answerTo = from
 		return
 	}
-	if m.admit(from, size) {
+	room := ordinary
+	if len(namespace.FootprintOf(command.Op).Keys) == 0 {
+		room = reserve
+	}
+	if m.admit(from, size, room) {
 		p := &proposal{command: command, from: from, size: size, answerTo: from}
 		if !creates {
 			m.byRequest[key] = p
@@ -65,14 +69,21 @@ func (m *master) onMutate(from caller, request *wire.Mutate, size int) {
 	}
 }
 
+// allowance is a multiple of the limits on calls.
+type allowance int
+
+// Writes that wait for a cacher can use the ordinary allowance up. Lock calls must
+// never wait for a cacher, so they, and whatever else has no footprint, get more.
+const ordinary, reserve allowance = 1, 2
+
 // admit charges a call to its connection, or turns it away. KeepAlives, lease
 // reads and Paxos traffic never come this way, so they go on under any load.
-func (m *master) admit(from caller, size int) bool {
+func (m *master) admit(from caller, size int, room allowance) bool {
 	var f namespace.Failure
 	switch {
-	case from.conn.inFlight >= m.cfg.CallsInFlight:
+	case from.conn.inFlight >= int(room)*m.cfg.CallsInFlight:
 		f = namespace.ErrOverloaded.Because("a connection may have %d calls in flight", m.cfg.CallsInFlight)
-	case m.pendingBytes+size > maxPendingBytes:
+	case m.pendingBytes+size > int(room)*maxPendingBytes:
 		f = namespace.ErrOverloaded.Because("the master is holding %d bytes of calls", m.pendingBytes)
 	default:
 		from.conn.inFlight++
