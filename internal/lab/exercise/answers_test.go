@@ -70,9 +70,10 @@ var answers = map[string]func(*solver){
 	"highest-accepted": func(s *solver) {
 		second := s.others[0]
 		s.do("partition %s | %s", s.first, s.but(s.first, s.heir))
-		s.do("repeat 6 alice put /ls/local/x old within 30ms\ncrash %s %s\nheal", s.first, s.heir)
+		s.do("repeat 8 alice put /ls/local/x old within 30ms\ncrash %s %s\nheal", s.first, s.heir)
 		s.elect(second)
-		s.do("alice put /ls/local/y new => ok\ncrash %s\nrestart %s\nheal", second, s.heir)
+		s.do("alice put /ls/local/x newer => ok\ndrop %s -> any heartbeat", second)
+		s.do("alice put /ls/local/x newest => ok\ncrash %s\nrestart %s\nheal", second, s.heir)
 		s.elect(s.heir)
 	},
 	"no-amnesia": func(s *solver) {
@@ -127,6 +128,7 @@ var answers = map[string]func(*solver){
 func solve(e *Exercise) string {
 	s := &solver{Exercise: e, live: slices.Concat([]string{e.heir}, e.others, []string{e.sturdy, e.first})}
 	s.quorum, s.rest, s.pivots = s.live[:e.replicas/2+1], s.live[e.replicas/2+1:], s.live[1:len(e.down)+2]
+	s.wait(0.5) // until every replica has the opening's write, and knows that it is chosen
 	answers[e.rule](s)
 	return strings.Join(s.steps, "\n") + "\n"
 }
@@ -138,7 +140,7 @@ func TestEveryExerciseCanBeSolvedInEveryShapeOfCell(t *testing.T) {
 			for seed := 0; len(solved) < len(shapes) || seed < *students; seed++ {
 				e := set(t, rule, fmt.Sprint(seed))
 				if shape := [2]int{e.replicas, len(e.down)}; !solved[shape] || seed < *students {
-					require.NoError(t, mark(t, e, e.Sheet()+solve(e)), "seed %d", seed)
+					require.NoError(t, mark(t, e, e.Sheet()+solve(e)), "seed %d:\n%s", seed, e.Sheet()+solve(e))
 					solved[shape] = true
 				}
 				if testing.Short() {
