@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -164,7 +165,8 @@ func TestDrillLargeCell(t *testing.T) {
 	phase("catching a newcomer up", func() {
 		newcomer, finish := r.join("add", r.spareSeat())
 		finish()
-		require.Contains(t, r.log(newcomer), "receiving a checkpoint")
+		transfers := slices.Compact(regexp.MustCompile(`receiving a checkpoint.* slot=\d+`).FindAllString(r.log(newcomer), -1))
+		assert.Len(t, transfers, 1, "one checkpoint is enough")
 	})
 	phase("backing up", func() { r.chubby("cell", "backup", r.path("backup")) })
 	saved, err := os.Stat(r.path("backup"))

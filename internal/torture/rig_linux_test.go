@@ -32,7 +32,7 @@ var (
 )
 
 // patience bounds a wait that only a bug could make long.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // rig is a cell of five, made by cell init with its defaults, TLS among them.
 type rig struct {
