@@ -25,7 +25,7 @@ needs the certificate that 'chubby cell cert proxy' issues.
 
 If it stops, every session behind it is lost, and writes to what it had cached
 wait for the rest of its lease.`,
-		Example: "  chubby proxy --listen 127.0.0.1:7200\n  chubby lock --cell 127.0.0.1:7200 /ls/local/job -- ./job.sh",
+		Example: "  chubby proxy --listen 127.0.0.1:7250\n  chubby lock --cell 127.0.0.1:7250 /ls/local/job -- ./job.sh",
 		Args:    cobra.NoArgs,
 	}
 	var (
