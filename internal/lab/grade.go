@@ -94,7 +94,9 @@ func buildExaminer(ctx context.Context, checkout, dir, work string, sources []*s
 	if err := writeJSON(overlay, map[string]any{"Replace": replace}); err != nil {
 		return "", err
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./internal/lab/examiner")
+	// The program runs once, and optimising it would cost far more time than it saved.
+	build := exec.CommandContext(ctx, "go", "build", "-overlay", overlay, "-buildvcs=false",
+		"-gcflags=./...=-N -l -dwarf=false", "-ldflags=-s -w", "-o", program, "./internal/lab/examiner")
 	build.Dir = checkout
 	said, err := build.CombinedOutput()
 	if exit := new(exec.ExitError); errors.As(err, &exit) && ctx.Err() == nil {
