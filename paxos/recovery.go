@@ -74,7 +74,8 @@ func (n *Node) onPromise(from ReplicaID, m *Promise) {
 func (n *Node) recover(e Entry) {
 	l := n.leader
 	best, seen := l.known[e.Slot]
-	if e.Slot <= n.applied || seen && !(best.Ballot.Less(e.Ballot) && n.lab.Keeps(rule.HighestAccepted)) {
+	outranks := best.Ballot.Less(e.Ballot) && n.lab.Keeps(rule.HighestAccepted)
+	if e.Slot <= n.applied || seen && !outranks {
 		return
 	}
 	if e.Slot <= l.proposedThrough {
