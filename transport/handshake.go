@@ -89,11 +89,15 @@ func (a *answer) Code(c *codec.Coder) {
 }
 
 // Dial connects to the replica at addr, with TLS unless config is nil. The
-// context bounds only the connecting and the handshake.
+// context bounds only the connecting and the handshake. It is for the caller to
+// say which address an error is about.
 func Dial(ctx context.Context, addr string, config *tls.Config, hello Hello) (*Conn, Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	raw, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err // without the address
+	}
 	if err != nil {
 		return nil, Welcome{}, err
 	}
@@ -124,7 +128,7 @@ func Dial(ctx context.Context, addr string, config *tls.Config, hello Hello) (*C
 		return nil
 	})
 	if err != nil {
-		return nil, Welcome{}, fmt.Errorf("%s: %w", addr, err)
+		return nil, Welcome{}, err
 	}
 	return c, a.Welcome, nil
 }

@@ -81,6 +81,18 @@ func TestStrangersAreToldWhyTheyAreRefused(t *testing.T) {
 	}
 }
 
+func TestDialLeavesTheAddressToItsCaller(t *testing.T) {
+	refused := meet(t, Hello{Cell: wire.Identity{CellID: "c2"}}, nil, nil).dialErr
+	require.ErrorIs(t, refused, ErrRefused)
+	require.NotContains(t, refused.Error(), "127.0.0.1")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, _, err := Dial(ctx, listen(t).Addr().String(), nil, Hello{})
+	require.ErrorIs(t, err, context.Canceled)
+	require.NotContains(t, err.Error(), "127.0.0.1")
+}
+
 func TestABadGreetingIsRefused(t *testing.T) {
 	for reason, frame := range map[string][]byte{
 		"version 1, not 2":    codec.Encode(&greeting{magic: magic, version: 2}),

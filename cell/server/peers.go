@@ -88,17 +88,18 @@ func (s *Server) address(p *peer) string {
 func (s *Server) dial(p *peer) {
 	addr := s.address(p)
 	hello := transport.Hello{Cell: s.label.Cell, Replica: s.label.Replica, Addr: s.label.Addr}
-	conn, welcome, err := transport.Dial(s.running, cmp.Or(s.options.Via[addr], addr), s.options.TLS, hello)
+	dialled := cmp.Or(s.options.Via[addr], addr)
+	conn, welcome, err := transport.Dial(s.running, dialled, s.options.TLS, hello)
 	if err == nil && welcome.Replica != p.id {
 		// Its votes would be counted as another's.
 		conn.Close()
-		err = fmt.Errorf("%w: %s is the address of %v", transport.ErrRefused, addr, welcome.Replica)
+		err = fmt.Errorf("%w: that is the address of %v", transport.ErrRefused, welcome.Replica)
 	}
 	if err == nil {
 		err = s.introduce(conn, p.id)
 	}
 	if err != nil {
-		s.dialFailed(p, err)
+		s.dialFailed(p, fmt.Errorf("%s: %w", dialled, err))
 		return
 	}
 	transport.LogClosed(s.log, addr, s.servePeer(conn, p.id, func(p *peer) { p.dialling = false }))

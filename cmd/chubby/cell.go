@@ -147,7 +147,8 @@ shows what the others said and exits 69.`,
 			return survey.ErrProxy
 		}
 		if len(found.Members) == 0 {
-			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%w); start a cell with 'chubby cell up'", found.Reports[0].Err))
+			first := found.Reports[0]
+			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%s: %w); start a cell with 'chubby cell up'", first.Addr, first.Err))
 		}
 		if err := printCellStatus(cmd, describeCell(found), *asJSON); err != nil || found.HasMaster() {
 			return err
