@@ -75,7 +75,7 @@ func (m *master) listSessions(after namespace.SessionID) *wire.SessionList {
 		}
 		claims := m.state.Claims(id, claimsPerItem+1)
 		list.Sessions = append(list.Sessions, wire.SessionInfo{
-			ID: id, Principal: record.Principal, Caching: record.Caching, Handles: record.Handles,
+			ID: id, Principal: record.Principal, Caching: record.Caching, Handles: record.Handles, Via: record.Via,
 			Remaining: max(m.leases.Find(id).Deadline().Sub(m.now), 0),
 			Claims:    claims[:min(len(claims), claimsPerItem)], MoreClaims: len(claims) > claimsPerItem,
 		})

@@ -18,6 +18,7 @@ import (
 type sessionLine struct {
 	ID        namespace.SessionID `json:"id"`
 	Principal string              `json:"principal"`
+	Via       namespace.SessionID `json:"via,omitempty"`
 	Caching   bool                `json:"caching"`
 	LeaseLeft float64             `json:"lease_seconds"`
 	Locks     []sessionLock       `json:"locks"`
@@ -31,7 +32,7 @@ type sessionLock struct {
 }
 
 func describeSession(s wire.SessionInfo) sessionLine {
-	line := sessionLine{s.ID, s.Principal, s.Caching, s.Remaining.Round(100 * time.Millisecond).Seconds(), []sessionLock{}, s.MoreClaims}
+	line := sessionLine{s.ID, s.Principal, s.Via, s.Caching, s.Remaining.Round(100 * time.Millisecond).Seconds(), []sessionLock{}, s.MoreClaims}
 	for _, c := range s.Claims {
 		line.Locks = append(line.Locks, sessionLock{cellRoot + c.Path, c.Mode == namespace.Shared, c.Waiting})
 	}
@@ -47,14 +48,20 @@ func (s sessionLine) row() string {
 	if s.MoreLocks {
 		locks = append(locks, "and more")
 	}
-	return fmt.Sprintf("%d\t%s\t%.1fs\t%t\t%s", s.ID, safe(s.Principal), s.LeaseLeft, s.Caching, strings.Join(locks, ", "))
+	via := "-"
+	if s.Via != 0 {
+		via = fmt.Sprint(s.Via)
+	}
+	return fmt.Sprintf("%d\t%s\t%s\t%.1fs\t%t\t%s", s.ID, safe(s.Principal), via, s.LeaseLeft, s.Caching, strings.Join(locks, ", "))
 }
 
 func cellSessionsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sessions",
 		Short: "List the sessions, and the locks that each holds or waits for",
-		Args:  cobra.NoArgs,
+		Long: `Sessions lists the sessions, and the locks that each holds or waits for. For a
+client of a proxy, VIA is the proxy's own session.`,
+		Args: cobra.NoArgs,
 	}
 	connection, asJSON := adminFlags(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -62,7 +69,7 @@ func cellSessionsCommand() *cobra.Command {
 			if *asJSON {
 				return a.Sessions(ctx, func(s wire.SessionInfo) error { return printJSON(cmd, describeSession(s)) })
 			}
-			table := newTable(cmd, "SESSION\tPRINCIPAL\tLEASE\tCACHING\tLOCKS")
+			table := newTable(cmd, "SESSION\tPRINCIPAL\tVIA\tLEASE\tCACHING\tLOCKS")
 			err := a.Sessions(ctx, func(s wire.SessionInfo) error {
 				_, err := fmt.Fprintln(table, describeSession(s).row())
 				return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,6 +43,16 @@ func TestProxyUnderTLS(t *testing.T) {
 	assert.Equal(t, "1", sh.ok("get", "--cell", alice, "--proxy", addr, "/ls/local/hers"))
 	sh.fails(exitRefused, "permission denied", "get", "--cell", alice, "--proxy", addr, "/ls/local/acl/team")
 	sh.fails(exitRefused, "this is a proxy", "cell", "status", "--proxy", addr)
+
+	holder := sh.start("elect", "--cell", alice, "--proxy", addr, "/ls/local/job", "alice")
+	require.Contains(t, holder.line(), "elected")
+	sessions := sh.ok("cell", "sessions")
+	via := regexp.MustCompile(`(?m)^(\d+) +proxy +- `).FindStringSubmatch(sessions)
+	require.NotNil(t, via, sessions)
+	assert.Regexp(t, `(?m)^\d+ +alice +`+via[1]+` .* holds /ls/local/job$`, sessions)
+	assert.Contains(t, sh.ok("cell", "sessions", "--json"), `"principal":"alice","via":`+via[1]+",")
+	require.NoError(t, holder.Process.Kill())
+	holder.finish()
 }
 
 func TestDNSFollowsAnElectionThroughAFailOver(t *testing.T) {

@@ -52,6 +52,8 @@ type SessionInfo struct {
 	Claims    []namespace.ClaimInfo
 	// MoreClaims is set if Claims is cut short.
 	MoreClaims bool
+	// Via, if set, is the session of the proxy that this one is behind.
+	Via namespace.SessionID
 }
 
 // Evict stops renewing a session. [Done] answers it once the session has ended.

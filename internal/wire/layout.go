@@ -132,6 +132,7 @@ func (m *SessionInfo) Code(c *codec.Coder) {
 	codec.Int(c, &m.Handles)
 	codec.Records(c, &m.Claims)
 	codec.Bool(c, &m.MoreClaims)
+	codec.Uint(c, &m.Via)
 }
 
 func (m *Evict) Code(c *codec.Coder) {
