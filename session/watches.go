@@ -9,9 +9,9 @@ import (
 	"github.com/chubby/chubby/namespace"
 )
 
-// MaxWatches is how many handles of one session may ask for events. It keeps a
+// maxWatches is how many handles of one session may ask for events. It keeps a
 // session's whole queue within one frame.
-const MaxWatches = 10_000
+const maxWatches = 10_000
 
 // Watch is a handle's request for events.
 type Watch struct {
@@ -54,8 +54,8 @@ func (ws *Watches) Set(state *namespace.State, l *Lease, w Watch) namespace.Fail
 	switch {
 	case f.Failed() || mine[w.Handle] != nil:
 		return f
-	case len(mine) >= MaxWatches:
-		return namespace.ErrQuota.Because("a session may have %d handles with events", MaxWatches)
+	case len(mine) >= maxWatches:
+		return namespace.ErrQuota.Because("a session may have %d handles with events", maxWatches)
 	case mine == nil:
 		mine = map[namespace.HandleID]*list.Element{}
 		ws.bySession[l.id] = mine

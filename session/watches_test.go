@@ -145,9 +145,9 @@ func TestEventsKeepToTheACL(t *testing.T) {
 
 func TestWatchesAreBounded(t *testing.T) {
 	w := newWatched(t)
-	for handle := range namespace.HandleID(MaxWatches) {
+	for handle := range namespace.HandleID(maxWatches) {
 		require.NoError(t, w.watch(ann, Watch{Handle: handle, Path: "/f", Kinds: everything}))
 	}
 	assert.NoError(t, w.watch(ann, Watch{Handle: 0, Path: "/f", Kinds: everything}), "a retry takes no more room")
-	assert.ErrorIs(t, w.watch(ann, Watch{Handle: MaxWatches, Path: "/f", Kinds: everything}), namespace.ErrQuota)
+	assert.ErrorIs(t, w.watch(ann, Watch{Handle: maxWatches, Path: "/f", Kinds: everything}), namespace.ErrQuota)
 }

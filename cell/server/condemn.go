@@ -20,7 +20,7 @@ var errCondemned = errors.New("the store was found unfit on an earlier run")
 // the replica can never safely vote again.
 func MustBeReplaced(err error) bool {
 	for _, fatal := range []error{
-		pebblestore.ErrNotFound, pebblestore.ErrDamaged, paxos.ErrDamaged, cell.ErrDiverged, ErrSecondLife, errCondemned,
+		pebblestore.ErrNotFound, pebblestore.ErrDamaged, paxos.ErrDamaged, cell.ErrDiverged, errSecondLife, errCondemned,
 	} {
 		if errors.Is(err, fatal) {
 			return true
@@ -34,7 +34,7 @@ func verdictPath(dir string) string { return filepath.Join(storeDir(dir), "UNFIT
 // condemn records what only the other replicas could show. Otherwise a supervisor
 // would restart this one, and it would vote until it was found out again.
 func condemn(dir string, cause error) error {
-	if !errors.Is(cause, cell.ErrDiverged) && !errors.Is(cause, ErrSecondLife) {
+	if !errors.Is(cause, cell.ErrDiverged) && !errors.Is(cause, errSecondLife) {
 		return nil
 	}
 	return atomicfile.WriteBytes(verdictPath(dir), 0o644, fmt.Appendln(nil, cause))

@@ -21,8 +21,8 @@ import (
 // introductionTimeout is how long a peer has to introduce itself.
 const introductionTimeout = 5 * time.Second
 
-// ErrSecondLife stops a replica whose id the others know from another store.
-var ErrSecondLife = errors.New("this replica has run before from another store, and has forgotten its votes")
+// errSecondLife stops a replica whose id the others know from another store.
+var errSecondLife = errors.New("this replica has run before from another store, and has forgotten its votes")
 
 // lives guards against the likeliest way to bring back a replica that lost its
 // disk: copying its directory out again, as it was made. A store picks a random
@@ -106,8 +106,8 @@ func (s *Server) introduce(conn *transport.Conn, id paxos.ReplicaID) (err error)
 		return err
 	}
 	if theirs.yours != 0 && theirs.yours != ours.mine {
-		s.stop(fmt.Errorf("%w (so says %v)", ErrSecondLife, id))
-		return ErrSecondLife
+		s.stop(fmt.Errorf("%w (so says %v)", errSecondLife, id))
+		return errSecondLife
 	}
 	return s.lives.meet(id, theirs.mine)
 }
