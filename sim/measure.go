@@ -66,10 +66,10 @@ func (m *meter) finish() {
 		return
 	}
 	w := m.world
-	// A moment more, so that a hand-over which the last step began has a length.
+	// A moment more, so that a hand-off which the last step began has a length.
 	w.runUntil(max(m.began+max(10*w.masterLease, w.sessionLease)-w.now, time.Millisecond), never)
 	limit := 10*w.masterLease + 2*w.sessionLease
-	if m.longestHandOverUnderWay() > 0 {
+	if m.longestHandOffUnderWay() > 0 {
 		limit += namespace.MaxLockDelay
 	}
 	w.runUntil(limit, m.quiet)
@@ -82,11 +82,11 @@ func (m *meter) result() *trace.Measures {
 	}
 	m.Span, m.Unfinished = m.world.now-m.began, !m.quiet()
 	m.ReadOutage, m.WriteOutage = m.reader.longestWait(), m.writer.longestWait()
-	m.HandOver = max(m.HandOver, m.longestHandOverUnderWay())
+	m.HandOff = max(m.HandOff, m.longestHandOffUnderWay())
 	return new(m.Measures) // a copy, which does not keep the world alive
 }
 
-func (m *meter) quiet() bool      { return m.probesIdle() && m.longestHandOverUnderWay() == 0 }
+func (m *meter) quiet() bool      { return m.probesIdle() && m.longestHandOffUnderWay() == 0 }
 func (m *meter) probesIdle() bool { return m.reader.idle() && m.writer.idle() }
 
 func (m *meter) prodProbes() {

@@ -7,7 +7,7 @@ import (
 	"github.com/chubby/chubby/session"
 )
 
-// lockTimes is what it takes to time one lock's hand-overs, as its clients see them.
+// lockTimes is what it takes to time one lock's hand-offs, as its clients see them.
 type lockTimes struct {
 	holders map[string]*holder       // by client: who has had it since it last changed hands
 	asked   map[string]time.Duration // by client: who waits for it, and since when
@@ -43,7 +43,7 @@ func (m *meter) noteBelief(e trace.Event) {
 	case l == nil:
 	case e.Kind == trace.Believes:
 		if waited := l.unusedFor(e.Node, now); waited > 0 {
-			m.HandOver = max(m.HandOver, waited)
+			m.HandOff = max(m.HandOff, waited)
 			clear(l.holders)
 		}
 		l.holders[e.Node] = &holder{}
@@ -78,7 +78,7 @@ func (l *lockTimes) unusedFor(waiter string, now time.Duration) time.Duration {
 	return now - since
 }
 
-func (m *meter) longestHandOverUnderWay() (longest time.Duration) {
+func (m *meter) longestHandOffUnderWay() (longest time.Duration) {
 	for _, l := range m.locks {
 		for waiter := range l.asked {
 			longest = max(longest, l.unusedFor(waiter, m.world.now))

@@ -108,7 +108,7 @@ func TestMeasureTimesALockFromWhenItsHolderIsOfNoUse(t *testing.T) {
 		"pause a; wait 2s; resume a; wait 1s; a release /ls/local/l": 0.005,
 	} {
 		m := measuresOf(t, "", contended+steps)
-		assert.InDelta(t, seconds, m.HandOver.Seconds(), seconds/20+0.004, steps)
+		assert.InDelta(t, seconds, m.HandOff.Seconds(), seconds/20+0.004, steps)
 		assert.False(t, m.Unfinished, steps)
 	}
 }

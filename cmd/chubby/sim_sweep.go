@@ -99,8 +99,8 @@ func (r sweepReport) write() error {
 		r.replay("worst", r.Longest((*sweep.Run).Outage), func(run *sweep.Run) string {
 			return fmt.Sprintf("The worst outage was %.3f s", run.Outage().Seconds())
 		}),
-		r.replay("slowest-lock", r.Longest(func(run *sweep.Run) time.Duration { return run.HandOver }), func(run *sweep.Run) string {
-			return fmt.Sprintf("The slowest lock hand-over took %.3f s", run.HandOver.Seconds())
+		r.replay("slowest-lock", r.Longest(func(run *sweep.Run) time.Duration { return run.HandOff }), func(run *sweep.Run) string {
+			return fmt.Sprintf("The slowest lock hand-off took %.3f s", run.HandOff.Seconds())
 		}),
 		r.replay("failed", failed, func(run *sweep.Run) string {
 			return fmt.Sprintf("FAILED in %d of the runs (%s). %s\nThat was", failures, run.Check, safe(run.Violation))

@@ -27,11 +27,11 @@ func measured(of func(*Run) float64) func(*Run) (float64, bool) {
 var (
 	readOutage  = metric{"read_outage_s", "reads", measured(func(r *Run) float64 { return r.ReadOutage.Seconds() }), spread}
 	writeOutage = metric{"write_outage_s", "writes", measured(func(r *Run) float64 { return r.WriteOutage.Seconds() }), spread}
-	handOver    = metric{"lock_handover_s", "hand-over", func(r *Run) (float64, bool) {
-		if r.Measures == nil || r.HandOver == 0 {
+	handOff     = metric{"lock_handoff_s", "hand-off", func(r *Run) (float64, bool) {
+		if r.Measures == nil || r.HandOff == 0 {
 			return 0, false
 		}
-		return r.HandOver.Seconds(), true
+		return r.HandOff.Seconds(), true
 	}, spread}
 	heartbeats   = metric{"heartbeats_per_s", "heartbeats", measured(func(r *Run) float64 { return float64(r.Heartbeats) / r.Span.Seconds() }), spread}
 	keepAlives   = metric{"keepalives_per_s", "KeepAlives", measured(func(r *Run) float64 { return float64(r.KeepAlives) / r.Span.Seconds() }), spread}

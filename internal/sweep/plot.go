@@ -25,7 +25,7 @@ func (s *Study) WriteSVG(w io.Writer) error {
 	for _, p := range []plot.Lines{
 		s.panel("Longest outage at a client"+ofSpread, "seconds", readOutage, writeOutage),
 		s.panel("Fail-overs"+ofMean, "in a run", failOvers, needless),
-		s.panel("Longest lock hand-over"+ofSpread, "seconds", handOver),
+		s.panel("Longest lock hand-off"+ofSpread, "seconds", handOff),
 		logarithmic(s.panel("Renewal traffic"+ofSpread, "messages a second", heartbeats, keepAlives)),
 		s.panel("Sessions lost by live clients"+ofMean, "in a run", lostSessions),
 		s.panel("Runs that failed, or ended during a wait"+ofMean, "% of runs", failed, unfinished),

@@ -55,7 +55,7 @@ func TestSessionLeaseStudyShowsItsTradeOff(t *testing.T) {
 		t.Skip("slow under the race detector")
 	}
 	s := play(t, planOf(t, "study-session-lease", "session-lease=1s,16s", 5), 2)
-	assert.IsIncreasing(t, s.figures(handOver))
+	assert.IsIncreasing(t, s.figures(handOff))
 	assert.IsDecreasing(t, s.figures(lostSessions))
 	assert.IsDecreasing(t, s.figures(keepAlives))
 }

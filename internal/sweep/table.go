@@ -10,7 +10,7 @@ import (
 
 // WriteCSV writes a row for each run. A figure that a run lacks is left empty.
 func (s *Study) WriteCSV(w io.Writer) error {
-	metrics := []metric{readOutage, writeOutage, handOver, heartbeats, keepAlives, failOvers, needless, lostSessions, span}
+	metrics := []metric{readOutage, writeOutage, handOff, heartbeats, keepAlives, failOvers, needless, lostSessions, span}
 	out, row := csv.NewWriter(w), []string{s.Option, "seed"}
 	for _, m := range metrics {
 		row = append(row, m.column)
@@ -39,7 +39,7 @@ func (s *Study) WriteSummary(w io.Writer) error {
 		top, bottom, format string
 		metric
 	}{
-		{"read", "outage", "%.3f s", readOutage}, {"write", "outage", "%.3f s", writeOutage}, {"lock", "hand-over", "%.3f s", handOver},
+		{"read", "outage", "%.3f s", readOutage}, {"write", "outage", "%.3f s", writeOutage}, {"lock", "hand-off", "%.3f s", handOff},
 		{"heartbeats", "a second", "%.1f", heartbeats}, {"KeepAlives", "a second", "%.2f", keepAlives},
 		{"needless", "fail-overs", "%.2f", needless}, {"lost", "sessions", "%.2f", lostSessions},
 		{"", "unfinished", "%.3g%%", unfinished}, {"", "failed", "%.3g%%", failed},

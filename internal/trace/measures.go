@@ -8,9 +8,9 @@ type Measures struct {
 
 	// ReadOutage and WriteOutage are the longest that a probe waited for an answer.
 	ReadOutage, WriteOutage time.Duration
-	// HandOver is the longest that a client waited for a lock which its last holder
+	// HandOff is the longest that a client waited for a lock which its last holder
 	// could no longer use. It is zero if no lock changed hands.
-	HandOver time.Duration
+	HandOff time.Duration
 	// Unfinished is set if the run ended during one of those waits, which is then
 	// counted as far as it got.
 	Unfinished bool
