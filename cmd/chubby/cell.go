@@ -16,6 +16,7 @@ import (
 	"github.com/chubby/chubby/internal/localcell"
 	"github.com/chubby/chubby/internal/survey"
 	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/transport"
 )
 
 func cellCommand() *cobra.Command {
@@ -147,8 +148,11 @@ shows what the others said and exits 69.`,
 			return survey.ErrProxy
 		}
 		if len(found.Members) == 0 {
-			first := found.Reports[0]
-			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%s: %w); start a cell with 'chubby cell up'", first.Addr, first.Err))
+			first, advice := found.Reports[0], "; start a cell with 'chubby cell up'"
+			if errors.Is(first.Err, transport.ErrRefused) {
+				advice = "" // There is a cell, and it has said what is wrong.
+			}
+			return exitWith(exitNoMaster, fmt.Errorf("no replica answered (%s: %w)%s", first.Addr, first.Err, advice))
 		}
 		if err := printCellStatus(cmd, describeCell(found), *asJSON); err != nil || found.HasMaster() {
 			return err

@@ -7,9 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/chubby/chubby/internal/localcell"
 )
 
 func decodeJSON(t *testing.T, text string) (v map[string]any) {
@@ -37,6 +40,19 @@ func TestUsageAndNoCell(t *testing.T) {
 	sh.fails(2, "limit of 60s", "lock", "--lock-delay", "61s", "/ls/local/x", "--", "true")
 	sh.fails(2, "cell.toml", "ls", "--cell", filepath.Join(t.TempDir(), "missing"))
 	sh.fails(1, "not a sequencer", "sequencer", "check", "nonsense")
+}
+
+func TestARefusalNamesTheAddressOnceAndAsksForNoNewCell(t *testing.T) {
+	t.Parallel()
+	_, cell := startCell(t, localcell.StartInProcess, localcell.Options{Replicas: 1, MasterLease: 500 * time.Millisecond, TLS: true})
+	stranger := shell{t, cell.Config().Addrs[0]}
+	for _, args := range [][]string{{"ls"}, {"cell", "status"}} {
+		got := stranger.pipe("", args...)
+		assert.Equal(t, exitNoMaster, got.code)
+		assert.Contains(t, got.stderr, "this cell uses TLS")
+		assert.Equal(t, 1, strings.Count(got.stderr, stranger.spec), got.stderr)
+		assert.NotContains(t, got.stderr, "cell up")
+	}
 }
 
 func TestFileCommands(t *testing.T) {
