@@ -42,6 +42,7 @@ async function replaysExactly(/** @type {Page} */ page, /** @type {string[]} */ 
 }
 
 test("faults and calls are clicks, and what is saved replays exactly", () => withPage(browser, url, async (page) => {
+  await page.setViewportSize({ width: 1600, height: 1400 }); // only the lanes in sight are drawn
   const [master] = await masters(page);
   await click(page, "alice");
   await page.getByLabel("Value").fill(`it's "a" \\ & => # value`);
