@@ -51,7 +51,7 @@ func cellRestoreCommand() *cobra.Command {
 		Long: `Restore lays out a new cell in an empty directory. It has the backup's permanent
 files, ACLs and quotas, and no sessions or locks. With addresses it is laid out as
 by 'cell init'; with none, for 'cell up --dir DIR'.`,
-		Example: "  chubby cell restore monday.backup --dir restored --port 7200",
+		Example: "  chubby cell restore monday.backup --dir restored --port 7300",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
