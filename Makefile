@@ -10,21 +10,24 @@ build:
 	go build -o chubby ./cmd/chubby
 
 # Tests on real processes mostly wait for leases, so more can run at once than there are cores.
+# Vetting is left to lint.
 test:
-	go test -parallel 4 ./...
+	go test -vet=off -parallel 4 ./...
 
 lint:
 	golangci-lint run ./...
-	cd bench && golangci-lint run ./... && go test ./...
+	cd bench && golangci-lint run ./... && go test -vet=off ./...
 
 race:
 	CGO_ENABLED=1 go test -tags pebblegozstd -vet=off -parallel 4 -race -short ./...
 
-# The platforms that the tests do not run on must still compile.
+# The platforms that the tests do not run on must still compile, though not to good code.
+# Each file that macOS builds is built for Linux or for Windows, except in these two packages.
+COMPILE = go build -gcflags='all=-N -l -dwarf=false'
 cross:
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/chubby
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/chubby
-	GOOS=js GOARCH=wasm go build ./sim
+	GOOS=windows GOARCH=amd64 $(COMPILE) ./cmd/chubby ./sim
+	GOOS=darwin GOARCH=arm64 $(COMPILE) ./internal/supervise ./transport
+	GOOS=js GOARCH=wasm $(COMPILE) ./sim
 
 # The viewer's types, and both of its pages in a browser.
 browser: build internal/viewer/node_modules
@@ -38,14 +41,14 @@ internal/viewer/node_modules: internal/viewer/package-lock.json
 
 # Each lab's blank fails and the real code passes. Every grading is a build.
 labs:
-	CHUBBY_LABS=1 go test -count=1 -run Grad ./internal/lab ./cmd/chubby
+	CHUBBY_LABS=1 go test -vet=off -count=1 -run Grad ./internal/lab ./cmd/chubby
 
 # Faults on real processes, on Linux. With FOR=0s, each kind is tried once.
 FOR ?= 10m
 SEED ?= 1
 torture: build
-	go test ./internal/torture -v -count=1 -timeout 0 -run Torture -chubby $(CURDIR)/chubby -for $(FOR) -seed $(SEED)
+	go test ./internal/torture -vet=off -v -count=1 -timeout 0 -run Torture -chubby $(CURDIR)/chubby -for $(FOR) -seed $(SEED)
 
 # The long operations that docs/operations.md measures. DRILL=LargeCell picks one.
 drills: build
-	go test ./internal/torture -v -count=1 -timeout 0 -run Drill$(DRILL) -chubby $(CURDIR)/chubby
+	go test ./internal/torture -vet=off -v -count=1 -timeout 0 -run Drill$(DRILL) -chubby $(CURDIR)/chubby

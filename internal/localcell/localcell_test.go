@@ -56,7 +56,9 @@ func master(ctx context.Context, t testing.TB, c *Cell) string {
 
 func build(t testing.TB) string {
 	binary := filepath.Join(t.TempDir(), "chubby")
-	out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/chubby").CombinedOutput()
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/chubby")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as make builds it, or the race run would compile everything again
+	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return binary
 }
