@@ -116,7 +116,7 @@ type etcdSession struct {
 	get     []clientv3.OpOption
 }
 
-func (s etcdSession) Get(ctx context.Context, name string) ([]byte, error) {
+func (s etcdSession) Get(ctx context.Context, name string, _ []byte) ([]byte, error) {
 	reply, err := s.conn.Get(ctx, name, s.get...)
 	if err != nil {
 		return nil, err

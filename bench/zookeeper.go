@@ -140,7 +140,7 @@ type zookeeperSession struct {
 	persistent bool
 }
 
-func (s zookeeperSession) Get(_ context.Context, name string) ([]byte, error) {
+func (s zookeeperSession) Get(_ context.Context, name string, _ []byte) ([]byte, error) {
 	value, _, err := s.conn.Get(name)
 	return value, err
 }

@@ -51,7 +51,7 @@ func (h *Handle) GetContentsAndStat(ctx context.Context) ([]byte, Stat, error) {
 	if err != nil {
 		return nil, Stat{}, err
 	}
-	return h.session.contents(a), a.Stat, nil
+	return a.Contents, a.Stat, nil
 }
 
 // GetStat returns the node's stat.
@@ -125,9 +125,9 @@ func (h *Handle) openedFor(need Access) error {
 	return nil
 }
 
-func (h *Handle) read(ctx context.Context, q namespace.Query) (*namespace.Answer, error) {
+func (h *Handle) read(ctx context.Context, q namespace.Query) (namespace.Answer, error) {
 	if err := h.openedFor(Read); err != nil {
-		return nil, about(h.name, err)
+		return namespace.Answer{}, about(h.name, err)
 	}
 	a, err := h.lookUp(ctx, q)
 	if err == nil && a.Access&Read == 0 {
@@ -137,11 +137,11 @@ func (h *Handle) read(ctx context.Context, q namespace.Query) (*namespace.Answer
 }
 
 // lookUp asks about the handle's name, and checks that it is still the same node.
-func (h *Handle) lookUp(ctx context.Context, q namespace.Query) (*namespace.Answer, error) {
+func (h *Handle) lookUp(ctx context.Context, q namespace.Query) (a namespace.Answer, err error) {
 	q.Path = h.core.Path
-	a, err := h.session.read(ctx, h.core, q)
+	err = h.session.read(ctx, h.core, q, &a)
 	if err == nil && a.Stat.Instance != h.core.Instance || errors.Is(err, ErrNotFound) {
-		return nil, ErrHandleInvalid
+		err = ErrHandleInvalid
 	}
 	return a, err
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -19,17 +18,23 @@ type Stat = namespace.Stat
 
 // Get returns a node's contents and stat. A directory has no contents.
 func (s *Session) Get(ctx context.Context, name string) ([]byte, Stat, error) {
-	a, err := s.readName(ctx, name, namespace.QueryContents)
-	if err != nil {
+	return s.GetInto(ctx, name, nil)
+}
+
+// GetInto is Get, but the contents overwrite buf if they fit its capacity. A loop that
+// passes back what it was last given makes no garbage of them.
+func (s *Session) GetInto(ctx context.Context, name string, buf []byte) ([]byte, Stat, error) {
+	a := namespace.Answer{Contents: buf}
+	if err := s.readName(ctx, name, namespace.QueryContents, &a); err != nil {
 		return nil, Stat{}, err
 	}
-	return s.contents(a), a.Stat, nil
+	return a.Contents, a.Stat, nil
 }
 
 // Stat returns a node's stat.
 func (s *Session) Stat(ctx context.Context, name string) (Stat, error) {
-	a, err := s.readName(ctx, name, namespace.QueryStat)
-	if err != nil {
+	var a namespace.Answer
+	if err := s.readName(ctx, name, namespace.QueryStat, &a); err != nil {
 		return Stat{}, err
 	}
 	return a.Stat, nil
@@ -61,43 +66,15 @@ func (s *Session) Delete(ctx context.Context, name string) error {
 	return err
 }
 
-func (s *Session) readName(ctx context.Context, name string, kind namespace.QueryKind) (*namespace.Answer, error) {
+func (s *Session) readName(ctx context.Context, name string, kind namespace.QueryKind, a *namespace.Answer) error {
 	path, err := s.route.resolve(name)
-	if err != nil {
-		return nil, about(name, err)
+	if err == nil {
+		err = s.read(ctx, nil, namespace.Query{Kind: kind, Path: path}, a)
 	}
-	a, err := s.read(ctx, nil, namespace.Query{Kind: kind, Path: path})
 	if err == nil && a.Access&namespace.Read == 0 {
 		err = ErrDenied
 	}
-	return a, about(name, err)
-}
-
-// read answers from the cache if it can. The answer must not be changed.
-func (s *Session) read(ctx context.Context, h *clientcore.Handle, q namespace.Query) (*namespace.Answer, error) {
-	if err := s.lock(ctx, h); err != nil {
-		return nil, err
-	}
-	if h != nil {
-		q.Sequencer = h.Guard
-	}
-	if a := s.core.Cached(&q); a != nil {
-		s.driver.Unlock()
-		return a, a.Err()
-	}
-	reply, err := finish[*wire.ReadReply](ctx, s, s.core.Read(h, q))
-	if err != nil {
-		return nil, err
-	}
-	return &reply.Answer, nil
-}
-
-// contents returns bytes that the caller may change.
-func (s *Session) contents(a *namespace.Answer) []byte {
-	if s.core.Caches() {
-		return bytes.Clone(a.Contents)
-	}
-	return a.Contents
+	return about(name, err)
 }
 
 func (s *Session) mutateName(ctx context.Context, name string, op func(path string) namespace.Op) (Stat, error) {

@@ -130,7 +130,8 @@ func (h *Handle) open(ctx context.Context, opts OpenOptions) error {
 }
 
 func (h *Handle) openExisting(ctx context.Context) error {
-	a, err := h.session.read(ctx, h.core, namespace.Query{Kind: namespace.QueryStat, Path: h.core.Path})
+	var a namespace.Answer
+	err := h.session.read(ctx, h.core, namespace.Query{Kind: namespace.QueryStat, Path: h.core.Path}, &a)
 	if err != nil {
 		return err
 	}

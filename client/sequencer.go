@@ -94,7 +94,7 @@ func (h *Handle) SetSequencer(q Sequencer) error {
 func (s *Session) CheckSequencer(ctx context.Context, q Sequencer) error {
 	asked, err := s.within(q)
 	if err == nil {
-		_, err = s.read(ctx, nil, namespace.Query{Kind: namespace.QuerySequencer, Sequencer: asked})
+		err = s.read(ctx, nil, namespace.Query{Kind: namespace.QuerySequencer, Sequencer: asked}, new(namespace.Answer))
 	}
 	return about(q.Name, err)
 }

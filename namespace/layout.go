@@ -74,7 +74,7 @@ func (m *Answer) Code(c *codec.Coder) {
 	m.Failure.Code(c)
 	codec.Uint(c, &m.Access)
 	codec.Nested(c, &m.Stat)
-	codec.Bytes(c, &m.Contents)
+	codec.Buffer(c, &m.Contents)
 	codec.Records(c, &m.Children)
 	codec.Bool(c, &m.More)
 	codec.Optional(c, &m.Lock)

@@ -24,6 +24,7 @@ type Call struct {
 	Err   error
 
 	request wire.Call
+	room    *wire.ReadReply // where to put the reply, if the caller has said
 	session *Session
 	handle  *Handle
 	// then, if set, sees the outcome first, and reports whether the call is over.
@@ -173,9 +174,7 @@ func (c *Client) onReply(call *Call, reply wire.Call) {
 		f = reply.Result.Failure
 	case *wire.ReadReply:
 		f = reply.Answer.Failure
-		if read, ok := call.request.(*wire.Read); ok && read.Cache && reply.Cachable && call.session.safe() {
-			call.session.cache.Put(call.relayedFor, &read.Query, &reply.Answer, call.version)
-		}
+		call.cacheReply(reply)
 	}
 	c.recall(call)
 	switch {

@@ -6,7 +6,8 @@
 //	client.go   inputs and outputs
 //	locate.go   finding the master, and noticing that it has gone
 //	call.go     sending a request until it is answered
-//	session.go  KeepAlives, jeopardy and the cache
+//	session.go  KeepAlives, jeopardy and invalidations
+//	read.go     queries, from the cache or the master
 //	handle.go   locks, events, and cleaning up after a cancelled call
 //	driver.go   waiting
 //	relay.go    what a proxy needs: passing on the requests of others
@@ -79,6 +80,7 @@ type Client struct {
 	network Network
 	random  *rand.Rand
 	coder   codec.Coder
+	header  wire.Header // scratch space, like the coder
 	now     paxos.Time
 	timers  timer.Queue[alarm]
 	closed  bool
@@ -128,7 +130,7 @@ func (c *Client) Receive(now paxos.Time, id ConnID, frame []byte) {
 	if from == nil {
 		return
 	}
-	m, err := wire.Decode(&c.coder, frame)
+	m, err := c.decode(frame)
 	reply, ok := m.(wire.Call)
 	if err != nil || !ok {
 		c.network.Close(id)

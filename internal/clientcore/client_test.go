@@ -140,7 +140,7 @@ func TestInvalidationForASessionWithNoCacheIsHarmless(t *testing.T) {
 func TestReplyFromBeforeAFailOverIsNotCached(t *testing.T) {
 	s, ann := withSession(t)
 	query := namespace.Query{Path: "/f"}
-	call := ann.Read(nil, query)
+	call := ann.Read(new(Reading), nil, query)
 	old := take[*wire.Read](s)
 
 	// The same replica is elected again, and the old answer turns up afterwards.
@@ -220,5 +220,5 @@ func TestExpiryIsFinalWhateverComesLater(t *testing.T) {
 	s.Receive(paxos.Time(time.Minute), s.conns["r1"], encode(reply))
 	assert.Equal(t, session.Expired, ann.State())
 	assert.ErrorIs(t, call.Err, namespace.ErrExpired)
-	assert.ErrorIs(t, ann.Read(nil, namespace.Query{Path: "/"}).Err, namespace.ErrExpired)
+	assert.ErrorIs(t, ann.Read(new(Reading), nil, namespace.Query{Path: "/"}).Err, namespace.ErrExpired)
 }

@@ -324,27 +324,6 @@ func (s *Session) Ready() (bool, error) {
 	return s.safe() || s.err != nil, s.err
 }
 
-// Cached returns the answer to a query if the cache has it. The session is safe
-// if so: its timer, which [Client.Tick] has run, empties the cache at jeopardy.
-func (s *Session) Cached(q *namespace.Query) *namespace.Answer {
-	if s.cache == nil {
-		return nil
-	}
-	s.usedAt = s.client.now
-	return s.cache.Get("", q)
-}
-
-// Read begins a query. The handle may be nil.
-func (s *Session) Read(h *Handle, q namespace.Query) *Call {
-	_, cachable := q.CacheKey()
-	call := &struct {
-		Call
-		read wire.Read
-	}{read: wire.Read{Mode: s.opts.ReadMode, Cache: cachable && s.cache != nil, Query: q}}
-	call.request, call.handle = &call.read, h
-	return s.start(&call.Call)
-}
-
 // Mutate begins an operation on names.
 func (s *Session) Mutate(op namespace.Op) *Call {
 	return s.start(&Call{request: &wire.Mutate{Command: namespace.Command{Op: op}}})
@@ -366,6 +345,3 @@ func (s *Session) wakeWaiters() {
 	}
 	s.waiters = nil
 }
-
-// Caches reports whether the session has a cache. It needs no lock.
-func (s *Session) Caches() bool { return s.cache != nil }

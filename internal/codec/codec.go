@@ -142,6 +142,15 @@ func Bytes(c *Coder, v *[]byte) {
 	}
 }
 
+// Buffer is [Bytes], but decodes into the memory that v already has.
+func Buffer(c *Coder, v *[]byte) {
+	if c.decoding {
+		*v = append((*v)[:0], c.take()...)
+	} else {
+		Bytes(c, v)
+	}
+}
+
 // String visits a string, laid out as [Bytes] is.
 func String[T ~string](c *Coder, v *T) {
 	if !c.decoding {

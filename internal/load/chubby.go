@@ -169,8 +169,8 @@ type cellSession struct {
 	root *client.Handle
 }
 
-func (s cellSession) Get(ctx context.Context, name string) ([]byte, error) {
-	value, _, err := s.Session.Get(ctx, name)
+func (s cellSession) Get(ctx context.Context, name string, buf []byte) ([]byte, error) {
+	value, _, err := s.GetInto(ctx, name, buf)
 	return value, err
 }
 

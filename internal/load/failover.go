@@ -93,7 +93,7 @@ func failOverOnce(ctx context.Context, cluster Cluster, fault Fault, files *File
 		return fmt.Errorf("the write after the fault: %w", err)
 	}
 	// Both the last write to the old master and the first to the new must be there.
-	if err := errors.Join(files.read(ctx, s, 0), files.read(ctx, s, 1)); err != nil {
+	if err := errors.Join(files.read(ctx, s, 0, nil), files.read(ctx, s, 1, nil)); err != nil {
 		t.fail(1, err)
 	}
 	return cluster.Restart(ctx, before.Master)

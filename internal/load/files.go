@@ -54,8 +54,8 @@ func (f *Files) write(ctx context.Context, s Session, i int, buffer []byte) erro
 }
 
 // read gets a file, and checks every byte.
-func (f *Files) read(ctx context.Context, s Session, i int) error {
-	got, err := s.Get(ctx, f.names[i])
+func (f *Files) read(ctx context.Context, s Session, i int, buffer []byte) error {
+	got, err := s.Get(ctx, f.names[i], buffer)
 	if err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (f *Files) Reads(p Plan, mode Mode) Case {
 	return Case{Group: readGroup(p), Name: mode.Name, Note: mode.Guarantee, Measure: func(ctx context.Context) (Sample, error) {
 		return f.measure(ctx, p, mode.Name, func(c crowd) *tally {
 			return p.apply(ctx, func(caller int) call {
-				s := c.sessions[caller%len(c.sessions)]
-				return func(ctx context.Context) error { return f.read(ctx, s, f.pick(caller, p.Callers)) }
+				s, buffer := c.sessions[caller%len(c.sessions)], make([]byte, len(f.filler))
+				return func(ctx context.Context) error { return f.read(ctx, s, f.pick(caller, p.Callers), buffer) }
 			})
 		})
 	}}
@@ -101,7 +101,7 @@ func (f *Files) Writes(p Plan) Case {
 				}
 			})
 			if _, err := each(ctx, p.Callers, func(ctx context.Context, caller int) error {
-				return f.read(ctx, c.sessions[caller%len(c.sessions)], last[caller])
+				return f.read(ctx, c.sessions[caller%len(c.sessions)], last[caller], nil)
 			}); err != nil {
 				t.fail(1, err)
 			}

@@ -85,7 +85,7 @@ func (c fakeConn) Close() error                                        { return 
 
 type fakeSession struct{ *fake }
 
-func (s fakeSession) Get(_ context.Context, name string) ([]byte, error) {
+func (s fakeSession) Get(_ context.Context, name string, _ []byte) ([]byte, error) {
 	time.Sleep(time.Millisecond)
 	s.mu.Lock()
 	defer s.mu.Unlock()

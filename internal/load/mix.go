@@ -107,7 +107,7 @@ func (m *Mix) Traffic(p Plan, sessions int) Case {
 // settle fills a session's cache, and has some sessions take a lock.
 func (m *Mix) settle(ctx context.Context, s cellSession, i int) error {
 	for range cachedPerSession {
-		if _, err := s.Get(ctx, m.names[rand.IntN(len(m.names))]); err != nil {
+		if _, err := s.Get(ctx, m.names[rand.IntN(len(m.names))], nil); err != nil {
 			return err
 		}
 	}
@@ -164,7 +164,7 @@ func (c *mixCaller) getStat(ctx context.Context) error {
 
 func (c *mixCaller) getContents(ctx context.Context) error {
 	return c.onFile(func(name string, _ int) (int, error) {
-		contents, err := c.session.Get(ctx, name)
+		contents, err := c.session.Get(ctx, name, nil)
 		return len(contents), err
 	})
 }

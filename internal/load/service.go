@@ -27,7 +27,8 @@ type Conn interface {
 
 // Session is safe for concurrent use, and keeps itself alive.
 type Session interface {
-	Get(ctx context.Context, name string) ([]byte, error)
+	// Get may put the value in buf.
+	Get(ctx context.Context, name string, buf []byte) ([]byte, error)
 	// Put creates or replaces a file, durably.
 	Put(ctx context.Context, name string, value []byte) error
 	Mutex(ctx context.Context, name string) (Mutex, error)

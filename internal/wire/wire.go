@@ -13,8 +13,11 @@ import (
 // Message is a pointer to one of this package's messages, or a [paxos.Message].
 type Message = codec.Record
 
-// ReadTag is the first byte of a [Read], which a replica decodes in place.
-const ReadTag = 2
+// The first bytes of a [Read] and a [ReadReply], which are decoded without allocating.
+const (
+	ReadTag      = 2
+	ReadReplyTag = 66
+)
 
 var messages = withPaxos(map[uint8]Message{
 	// From a client.
@@ -26,7 +29,7 @@ var messages = withPaxos(map[uint8]Message{
 	36: (*Evict)(nil), 37: (*Backup)(nil), 38: (*Verify)(nil), 39: (*SetQuota)(nil),
 
 	// To either.
-	64: (*Located)(nil), 65: (*Done)(nil), 66: (*ReadReply)(nil), 67: (*MutateReply)(nil),
+	64: (*Located)(nil), 65: (*Done)(nil), ReadReplyTag: (*ReadReply)(nil), 67: (*MutateReply)(nil),
 	68: (*KeepAliveReply)(nil), 69: (*Watching)(nil), 70: (*SessionList)(nil), 71: (*BackupPage)(nil),
 	72: (*Verified)(nil), 73: (*Usage)(nil),
 
