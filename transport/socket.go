@@ -17,7 +17,6 @@ const stallTimeout = 10 * time.Second
 // for the rest is a goroutine started. TLS sits above, and so gains the same.
 type socket struct {
 	net.Conn
-	read     func([]byte) (int, error)
 	tryWrite func([]byte) int // writes what it can at once, and leaves errors for a blocking write to find
 	unsent   atomic.Int64     // bytes in the backlog or being written from it
 	closed   atomic.Bool
@@ -31,10 +30,8 @@ type socket struct {
 }
 
 func newSocket(conn net.Conn) *socket {
-	return &socket{Conn: conn, read: quickReader(conn), tryWrite: nonBlockingWriter(conn)}
+	return &socket{Conn: conn, tryWrite: nonBlockingWriter(conn)}
 }
-
-func (s *socket) Read(p []byte) (int, error) { return s.read(p) }
 
 func (s *socket) Write(p []byte) (int, error) {
 	s.mu.Lock()

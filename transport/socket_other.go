@@ -6,5 +6,3 @@ import "net"
 
 // nonBlockingWriter writes nothing here, so every write goes through the backlog.
 func nonBlockingWriter(net.Conn) func([]byte) int { return func([]byte) int { return 0 } }
-
-func quickReader(conn net.Conn) func([]byte) (int, error) { return conn.Read }

@@ -144,10 +144,10 @@ func Bytes(c *Coder, v *[]byte) {
 
 // Buffer is [Bytes], but decodes into the memory that v already has.
 func Buffer(c *Coder, v *[]byte) {
-	if c.decoding {
-		*v = append((*v)[:0], c.take()...)
-	} else {
+	if !c.decoding {
 		Bytes(c, v)
+	} else if *v = append((*v)[:0], c.take()...); len(*v) == 0 {
+		*v = nil
 	}
 }
 
