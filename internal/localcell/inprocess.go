@@ -13,7 +13,7 @@ import (
 // StartInProcess is [Start] with every replica in this process, on real sockets
 // and real stores. It suits examples and tests.
 func StartInProcess(ctx context.Context, o Options) (*Cell, error) {
-	return start(ctx, o, func(dir string) (*replica, error) { return launchServer(o.Server, dir) })
+	return start(ctx, o, func(dir string, _ int) (*replica, error) { return launchServer(o.Server, dir) })
 }
 
 func launchServer(o server.Options, dir string) (_ *replica, err error) {

@@ -54,7 +54,7 @@ type Cell struct {
 	File cellfile.File
 
 	temporary bool
-	launch    func(dir string) (*replica, error)
+	launch    func(dir string, replicas int) (*replica, error)
 
 	mu       sync.Mutex
 	replicas map[string]*replica // those that are running
@@ -72,7 +72,7 @@ type replica struct {
 	err      error
 }
 
-func start(ctx context.Context, o Options, launch func(dir string) (*replica, error)) (_ *Cell, err error) {
+func start(ctx context.Context, o Options, launch func(dir string, replicas int) (*replica, error)) (_ *Cell, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	c := &Cell{Dir: o.Dir, temporary: o.Dir == "", launch: launch, replicas: map[string]*replica{}}
@@ -156,7 +156,7 @@ func (c *Cell) Restart(id string) error {
 	if c.replicas[id] != nil {
 		return fmt.Errorf("%s is already running", id)
 	}
-	r, err := c.launch(filepath.Join(c.Dir, id))
+	r, err := c.launch(filepath.Join(c.Dir, id), len(c.File.Replicas))
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/chubby/chubby/cell"
@@ -21,11 +22,18 @@ func Start(ctx context.Context, o Options) (*Cell, error) {
 			return nil, err
 		}
 	}
-	return start(ctx, o, func(dir string) (*replica, error) { return launchProcess(o, dir) })
+	return start(ctx, o, func(dir string, replicas int) (*replica, error) { return launchProcess(o, dir, replicas) })
+}
+
+// ShareCores returns the environment for one of so many Go processes on this machine.
+// Left to think that it had every core, each would keep waking threads that have none
+// to run on. A GOMAXPROCS that is already set comes later in the list, and so wins.
+func ShareCores(processes int) []string {
+	return append([]string{fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/processes, 1))}, os.Environ()...)
 }
 
 // launchProcess starts `chubby serve`, with its log in the replica's directory.
-func launchProcess(o Options, dir string) (*replica, error) {
+func launchProcess(o Options, dir string, replicas int) (*replica, error) {
 	// If the directory has been wiped, the replica must get to say what to do.
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -36,6 +44,7 @@ func launchProcess(o Options, dir string) (*replica, error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(o.Binary, append([]string{"serve", "--dir", dir}, o.ServeFlags...)...)
+	cmd.Env = ShareCores(replicas)
 	cmd.Stderr = log
 	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {
