@@ -73,10 +73,17 @@ func (c *Coder) More() bool { return !c.decoding || len(c.buf) > 0 }
 // fail empties the input, so that every later field fails without allocating.
 func (c *Coder) fail() { c.failed, c.buf = true, nil }
 
+// Numbers below oneByte, as most are, are their own varints.
+const oneByte = 0x80
+
 // Uint visits an unsigned integer, as a varint.
 func Uint[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *Coder, v *T) {
 	if !c.decoding {
 		c.buf = binary.AppendUvarint(c.buf, uint64(*v))
+		return
+	}
+	if len(c.buf) > 0 && c.buf[0] < oneByte {
+		*v, c.buf = T(c.buf[0]), c.buf[1:]
 		return
 	}
 	x, n := binary.Uvarint(c.buf)

@@ -34,6 +34,10 @@ func Nested(c *Coder, r Record) {
 	start := len(c.buf)
 	c.buf = append(c.buf, 0)
 	r.Code(c)
+	if size := len(c.buf) - start - 1; size < oneByte {
+		c.buf[start] = byte(size)
+		return
+	}
 	var length [binary.MaxVarintLen64]byte
 	n := binary.PutUvarint(length[:], uint64(len(c.buf)-start-1))
 	c.buf = slices.Replace(c.buf, start, start+1, length[:n]...)
