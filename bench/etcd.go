@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/chubby/chubby/internal/load"
+	"github.com/chubby/chubby/internal/localcell"
 )
 
 var (
@@ -37,10 +38,12 @@ func newEtcd(l *lab, dir string) (peer, error) {
 	}
 	command := func(member int) *exec.Cmd {
 		name := "m" + strconv.Itoa(member)
-		return exec.Command(l.etcd, "--name", name, "--data-dir", filepath.Join(dir, name), "--log-level", "error", "--pre-vote",
+		cmd := exec.Command(l.etcd, "--name", name, "--data-dir", filepath.Join(dir, name), "--log-level", "error", "--pre-vote",
 			"--listen-client-urls", "http://"+addrs[member], "--advertise-client-urls", "http://"+addrs[member],
 			"--listen-peer-urls", "http://"+raft[member], "--initial-advertise-peer-urls", "http://"+raft[member],
 			"--initial-cluster", strings.Join(cluster, ","))
+		cmd.Env = localcell.ShareCores(members)
+		return cmd
 	}
 	return &etcd{processes{dir: dir, addrs: addrs, command: command, ask: askEtcd}}, errors.Join(err, raftErr)
 }
