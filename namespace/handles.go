@@ -32,13 +32,13 @@ func (s *State) handleFor(session SessionID, id HandleID, path string, instance 
 
 // putHandle stores a handle's record, or drops it if it no longer says anything.
 func (s *State) putHandle(session SessionID, id HandleID, h handle) {
-	key, before := handleKey(session, id), s.handles.rows.Len()
+	key, before := handleKey(session, id), len(s.handles.rows)
 	if h.Keeps || h.Ticket != 0 {
 		s.handles.put(key, h)
 	} else {
 		s.handles.delete(key)
 	}
-	if added := s.handles.rows.Len() - before; added != 0 {
+	if added := len(s.handles.rows) - before; added != 0 {
 		s.updateSession(session, func(record *Session) { record.Handles += added })
 	}
 }

@@ -175,7 +175,7 @@ func (s *State) beginLockDelay(h *handle) {
 
 func (s *State) endLockDelays() {
 	for end, ok := s.NextLockDelay(); ok && s.totals.ServedAtEpoch+end <= s.totals.Served; end, ok = s.NextLockDelay() {
-		key, _, _ := s.delays.rows.Min()
+		key, _ := s.delays.keys.Min()
 		s.delays.delete(key)
 		path := key[8:]
 		if s.nodes.get(path) == nil {
@@ -190,7 +190,7 @@ func (s *State) endLockDelays() {
 
 // NextLockDelay returns the [Command.Served] at which a lock-delay next ends.
 func (s *State) NextLockDelay() (served time.Duration, ok bool) {
-	key, _, ok := s.delays.rows.Min()
+	key, ok := s.delays.keys.Min()
 	if !ok {
 		return 0, false
 	}

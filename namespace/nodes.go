@@ -97,7 +97,7 @@ func (op *Create) refusal(s *State, by caller) Failure {
 		return ErrNotDirectory.Because("its parent is a file")
 	case !s.allows(by.principal, parent.Stat.ACL, Write):
 		return ErrDenied.Because("creating a node takes write permission on its parent")
-	case s.nodes.rows.Len() >= s.totals.Quota.Nodes:
+	case len(s.nodes.rows) >= s.totals.Quota.Nodes:
 		return ErrQuota.Because("the cell may hold %d nodes", s.totals.Quota.Nodes)
 	case op.Ephemeral:
 		if _, f := s.handleFor(by.session, op.Handle, op.Path, 0); f.Failed() {
@@ -191,7 +191,7 @@ func (s *State) noteIfOrphan(path string) {
 
 // Orphans yields the paths for which the master should propose [RemoveOrphan].
 func (s *State) Orphans(yield func(string) bool) {
-	s.orphans.rows.Scan(func(path string, _ *row[nothing]) bool { return yield(path) })
+	s.orphans.keys.Scan(yield)
 }
 
 func (op *RemoveOrphan) apply(s *State, _ caller) Result {

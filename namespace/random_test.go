@@ -135,7 +135,7 @@ func checkInvariants(t *testing.T, s *State) {
 		}
 		counted[h.Path] = tally
 	}
-	expect(claims == s.claims.rows.Len(), "a claim has no handle", claims)
+	expect(claims == len(s.claims.rows), "a claim has no handle", claims)
 	for path, l := range s.locks.scan("") {
 		expect(l.Holders == counted[path].Holders && l.Waiters == counted[path].Waiters, "claims are miscounted", path)
 		expect(l.DelayUntil != 0 || s.nodes.get(path) != nil, "a lock outlived its node", path)
@@ -149,7 +149,7 @@ func checkInvariants(t *testing.T, s *State) {
 	for _, principal := range somePrincipals {
 		expect(s.sessionsOf(principal) == sessions[principal], "sessions are miscounted", principal)
 	}
-	expect(s.nonces.rows.Len()+s.proxied.rows.Len() == s.sessions.rows.Len(), "a nonce outlived its session", "")
+	expect(len(s.nonces.rows)+len(s.proxied.rows) == len(s.sessions.rows), "a nonce outlived its session", "")
 	for key, result := range s.results.scan("") {
 		bytes += result.size()
 		expect(s.sessions.get(key[:8]) != nil, "a result outlived its session", key)

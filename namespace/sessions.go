@@ -182,7 +182,7 @@ func (s *State) Session(id SessionID) (Session, bool) {
 
 // Sessions yields the sessions, in order of id. The state must not change meanwhile.
 func (s *State) Sessions(yield func(SessionID, Session) bool) {
-	s.sessions.rows.Scan(func(key string, r *row[Session]) bool { return yield(SessionID(lastID(key)), r.value) })
+	s.sessions.keys.Scan(func(key string) bool { return yield(SessionID(lastID(key)), *s.sessions.get(key)) })
 }
 
 // LeaseLeft returns how long a new master must let a session live unheard: the

@@ -35,7 +35,7 @@ func TestRetryTableKeepsOnlyWhatIsUnanswered(t *testing.T) {
 	for number := uint64(1); number <= 100; number++ {
 		u.send(number, max(number, 3)-2, put("/f", "new"))
 	}
-	assert.Equal(t, 3, u.results.rows.Len())
+	assert.Equal(t, 3, len(u.results.rows))
 	assert.Equal(t, ErrInvalid, u.send(97, 1, put("/f", "a copy that was long delayed")).Reason)
 	assert.Equal(t, "new", u.read("/f"))
 

@@ -130,7 +130,7 @@ func (s *State) Revision() Revision { return s.totals.Revision }
 
 // Usage returns the cell's quotas, and its bytes, nodes and sessions in all.
 func (s *State) Usage() (quota, used Quota) {
-	return s.totals.Quota, Quota{Bytes: s.totals.Bytes, Nodes: s.nodes.rows.Len(), Sessions: s.sessions.rows.Len()}
+	return s.totals.Quota, Quota{Bytes: s.totals.Bytes, Nodes: len(s.nodes.rows), Sessions: len(s.sessions.rows)}
 }
 
 func (op *SetQuota) apply(s *State, _ caller) Result {

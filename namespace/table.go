@@ -15,11 +15,12 @@ import (
 )
 
 // table is an ordered map whose values never change once put. To update a row,
-// put a changed copy. That makes a snapshot, and undoing a put, nearly free.
+// put a changed copy. A snapshot, or the undoing of a put, then needs only pointers.
 type table[V any, P record[V]] struct {
 	id      byte // the first byte of its rows' keys in the store
 	journal *journal
-	rows    btree.Map[string, *row[V]]
+	rows    map[string]*row[V]
+	keys    btree.Set[string] // for the order alone: searching a large tree misses the CPU's caches
 	// dirty holds the keys changed since the last checkpoint, and whether each was
 	// in that checkpoint. A row that came and went between two costs no write.
 	dirty map[string]bool
@@ -52,7 +53,7 @@ func (j *journal) hashRow(id byte, key string, value codec.Record) uint64 {
 
 // get returns nil if there is no such row. Do not write through the pointer.
 func (t *table[V, P]) get(key string) *V {
-	if r, ok := t.rows.Get(key); ok {
+	if r := t.rows[key]; r != nil {
 		return &r.value
 	}
 	return nil
@@ -67,15 +68,21 @@ func (t *table[V, P]) put(key string, value V) {
 func (t *table[V, P]) delete(key string) { t.replace(key, nil) }
 
 func (t *table[V, P]) replace(key string, r *row[V]) {
-	var old *row[V]
-	if r != nil {
-		old, _ = t.rows.Set(key, r)
-		t.journal.hash += r.hash
-	} else if old, _ = t.rows.Delete(key); old == nil {
+	old := t.rows[key]
+	switch {
+	case old != nil:
+		t.journal.hash -= old.hash
+	case r != nil:
+		t.keys.Insert(key)
+	default:
 		return
 	}
-	if old != nil {
-		t.journal.hash -= old.hash
+	if r != nil {
+		t.rows[key] = r
+		t.journal.hash += r.hash
+	} else {
+		delete(t.rows, key)
+		t.keys.Delete(key)
 	}
 	switch stored, dirty := t.dirty[key]; {
 	case !dirty:
@@ -90,9 +97,9 @@ func (t *table[V, P]) replace(key string, r *row[V]) {
 
 // first returns the first row at or after a key, among those with a prefix.
 func (t *table[V, P]) first(prefix, from string) (key string, value *V) {
-	t.rows.Ascend(from, func(k string, r *row[V]) bool {
+	t.keys.Ascend(from, func(k string) bool {
 		if strings.HasPrefix(k, prefix) {
-			key, value = k, &r.value
+			key, value = k, t.get(k)
 		}
 		return false
 	})
@@ -129,7 +136,7 @@ type anyTable interface {
 }
 
 func (t *table[V, P]) attach(id byte, j *journal) {
-	t.id, t.journal, t.dirty = id, j, map[string]bool{}
+	t.id, t.journal, t.rows, t.dirty = id, j, map[string]*row[V]{}, map[string]bool{}
 }
 
 func (t *table[V, P]) encode(key string, value *V) paxos.Row {
@@ -156,20 +163,24 @@ func (t *table[V, P]) load(key string, value []byte) error {
 	}
 	r.hash = t.journal.hashRow(t.id, key, P(&r.value))
 	t.journal.hash += r.hash
-	t.rows.Load(key, r)
+	t.rows[key] = r
+	t.keys.Load(key)
 	return nil
 }
 
-func (t *table[V, P]) freeze() paxos.Snapshot { return frozen[V, P]{t, t.rows.Copy()} }
+func (t *table[V, P]) freeze() paxos.Snapshot {
+	return frozen[V, P]{t, maps.Clone(t.rows), t.keys.Copy()}
+}
 
 type frozen[V any, P record[V]] struct {
 	table *table[V, P]
-	rows  *btree.Map[string, *row[V]]
+	rows  map[string]*row[V]
+	keys  *btree.Set[string]
 }
 
-func (f frozen[V, P]) Len() int { return f.rows.Len() }
+func (f frozen[V, P]) Len() int { return len(f.rows) }
 
 func (f frozen[V, P]) Row(i int) paxos.Row {
-	key, r, _ := f.rows.GetAt(i)
-	return f.table.encode(key, &r.value)
+	key, _ := f.keys.GetAt(i)
+	return f.table.encode(key, &f.rows[key].value)
 }
