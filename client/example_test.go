@@ -48,6 +48,25 @@ func Example() {
 	// Output: hello 1 <nil>
 }
 
+func ExampleSession_GetInto() {
+	ctx, s, stop := exampleSession()
+	defer stop()
+
+	must(s.Put(ctx, "/ls/local/a", []byte("apple")))
+	must(s.Put(ctx, "/ls/local/b", []byte("fig")))
+	var buf []byte
+	for _, name := range []string{"a", "b", "a", "b"} { // the last two come from the cache
+		buf, _, _ = s.GetInto(ctx, "/ls/local/"+name, buf)
+		fmt.Println(string(buf))
+		clear(buf) // The cache has a copy of its own.
+	}
+	// Output:
+	// apple
+	// fig
+	// apple
+	// fig
+}
+
 func ExampleSession_PutIf() {
 	ctx, s, stop := exampleSession()
 	defer stop()

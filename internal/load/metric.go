@@ -20,8 +20,8 @@ var (
 	Rate     = &Metric{key: "ops_per_sec", heading: "CALLS/S", unit: "ops/s", title: "Calls a second", format: whole}
 	OfFloor  = &Metric{key: "of_floor", heading: "OF FLOOR", unit: "of-floor", format: func(v float64) string { return percent(100 * v) }}
 	HandOffs = &Metric{key: "handoffs_per_sec", heading: "HAND-OFFS/S", unit: "handoffs/s", format: whole}
-	P50      = &Metric{key: "p50_us", heading: "P50", unit: "p50-us", title: "Median latency, µs", format: micros}
-	P99      = &Metric{key: "p99_us", heading: "P99", unit: "p99-us", title: "99th percentile, µs", format: micros}
+	P50      = &Metric{key: "p50_us", heading: "P50", unit: "p50-us", title: "Median latency", format: micros}
+	P99      = &Metric{key: "p99_us", heading: "P99", unit: "p99-us", title: "99th percentile", format: micros}
 	P999     = &Metric{key: "p999_us", unit: "p999-us"}
 	Longest  = &Metric{key: "max_us", heading: "MAX", unit: "max-us", format: micros}
 	Messages = &Metric{key: "messages_per_op", heading: "MSGS/CALL", unit: "msgs/op", format: hundredths}

@@ -171,7 +171,7 @@ func (r Report) Plot(path, title string, only ...*Metric) error {
 }
 
 func (r Report) bars(m *Metric) plot.Bars {
-	bars := plot.Bars{Title: m.title}
+	bars := plot.Bars{Title: m.title, Format: m.format}
 	for _, group := range r.groups() {
 		g := plot.Group{Name: group[0].Group}
 		for _, result := range group {

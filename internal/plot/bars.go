@@ -10,15 +10,18 @@ import (
 
 const (
 	barRow    = 15
-	valueRoom = 44
+	valueRoom = 52
+	// widerFont allows for a viewer that lacks the font, and uses a wider one.
+	widerFont = 1.25
 )
 
 // Bars is a panel of horizontal bars on one linear scale, each labelled with its
 // name and value. Bars of the same name have the same colour.
 type Bars struct {
-	// Title should give the unit.
 	Title  string
 	Groups []Group
+	// Format writes a value, with its unit if the title gives none.
+	Format func(float64) string
 }
 
 // Group is some bars under a heading, which may be empty.
@@ -43,7 +46,7 @@ func (b Bars) height() vg.Length {
 
 func (b Bars) draw(c draw.Canvas) error {
 	c = heading(c, b.Title)
-	name, value := style(9, draw.XRight), style(9, draw.XLeft)
+	label := style(9, draw.XLeft)
 	var nameRoom vg.Length
 	longest := math.SmallestNonzeroFloat64
 	colours := map[string]int{}
@@ -52,7 +55,7 @@ func (b Bars) draw(c draw.Canvas) error {
 			if err := bar.check(); err != nil {
 				return err
 			}
-			nameRoom, longest = max(nameRoom, name.Width(printable(bar.Name))), max(longest, bar.Value, bar.High)
+			nameRoom, longest = max(nameRoom, widerFont*label.Width(printable(bar.Name))), max(longest, bar.Value, bar.High)
 			if _, ok := colours[bar.Name]; !ok {
 				colours[bar.Name] = len(colours) % len(palette)
 			}
@@ -72,8 +75,8 @@ func (b Bars) draw(c draw.Canvas) error {
 			if bar.Low != bar.High {
 				c.StrokeLine2(draw.LineStyle{Color: ink, Width: 1}, x(bar.Low), middle, x(bar.High), middle)
 			}
-			c.FillText(name, vg.Point{X: zero - 5, Y: middle}, printable(bar.Name))
-			c.FillText(value, vg.Point{X: x(max(bar.Value, bar.High)) + 5, Y: middle}, short(bar.Value))
+			c.FillText(label, vg.Point{X: c.Min.X + 9, Y: middle}, printable(bar.Name))
+			c.FillText(label, vg.Point{X: x(max(bar.Value, bar.High)) + 5, Y: middle}, b.Format(bar.Value))
 			y -= barRow
 		}
 	}

@@ -30,7 +30,7 @@ func TestEverythingIsLabelled(t *testing.T) {
 		}},
 		Lines{XNames: []string{"on", "off"}, Lines: []Line{{Points: []Point{{X: 0}, {X: 1}}}}},
 		Lines{Title: "no data", LogY: true},
-		Bars{Title: "bars", Groups: []Group{{"reads", []Bar{{"echo", 551_234, 5e5, 6e5}, {Name: "none"}}}}},
+		Bars{Title: "bars", Format: short, Groups: []Group{{"reads", []Bar{{"echo", 551_234, 5e5, 6e5}, {Name: "none"}}}}},
 	)
 	assert.Subset(t, got, []string{"title", "lines", "callers", "lease", "log", "64", "100k", "on", "off", "no data", "bars", "reads", "echo", "551k", "none"})
 }
