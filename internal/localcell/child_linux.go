@@ -1,9 +1,24 @@
 package localcell
 
-import "syscall"
+import (
+	"errors"
+	"net"
+	"syscall"
+)
 
 // childAttributes keeps a terminal's signals from reaching a replica directly,
 // and ends it if its parent dies without doing so.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// stopListening frees a port at once. Closing alone would not: a child that has been
+// forked meanwhile has a copy of the socket until it execs.
+func stopListening(l *net.TCPListener) error {
+	raw, err := l.SyscallConn()
+	if err != nil {
+		return err
+	}
+	reached := raw.Control(func(fd uintptr) { err = syscall.Shutdown(int(fd), syscall.SHUT_RD) })
+	return errors.Join(reached, err)
 }

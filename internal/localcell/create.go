@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/chubby/chubby/internal/celldir"
 	"github.com/chubby/chubby/internal/cellfile"
@@ -62,43 +59,4 @@ func Create(dir string, o Options, state []paxos.Row) (cellfile.File, error) {
 		Name: o.Name, Addrs: addrs, Port: int(netip.MustParseAddrPort(addrs[0]).Port()), TLS: o.TLS,
 		MasterLease: o.MasterLease, SessionLease: o.SessionLease, Grace: o.Grace,
 	}, state)
-}
-
-// Place returns loopback addresses on consecutive ports from port, or with zero,
-// from one where all are free.
-func Place(replicas, port int) (addrs []string, err error) {
-	if err := celldir.CheckSize(replicas); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
-	}
-	if port < 0 || port > 65536-replicas {
-		return nil, fmt.Errorf("%w: the first port must be from 1 to %d, not %d", ErrSettings, 65536-replicas, port)
-	}
-	if port != 0 {
-		return consecutive(replicas, port), nil
-	}
-	// The kernel's own choices would not do. It lends the same ports to outgoing
-	// connections, and one could take a replica's while that was down.
-	for range 100 {
-		if addrs = consecutive(replicas, 10_000+rand.IntN(10_000)); !slices.ContainsFunc(addrs, taken) {
-			return addrs, nil
-		}
-	}
-	return nil, errors.New("found no free ports")
-}
-
-func consecutive(count, port int) (addrs []string) {
-	for i := range count {
-		addrs = append(addrs, cellfile.Loopback(port+i))
-	}
-	return addrs
-}
-
-func taken(addr string) bool { return checkFree(addr) != nil }
-
-func checkFree(addr string) error {
-	l, err := net.Listen("tcp", addr)
-	if err != nil {
-		return err
-	}
-	return l.Close()
 }
