@@ -22,7 +22,7 @@ race:
 	CGO_ENABLED=1 go test -tags pebblegozstd -vet=off -parallel 4 -race -short ./...
 
 # The platforms that the tests do not run on must still compile, though not to good code.
-# Each file that macOS builds is built for Linux or for Windows, except in these two packages.
+# What macOS builds is built for Linux or Windows too, but for system calls in these two packages.
 COMPILE = go build -gcflags='all=-N -l -dwarf=false'
 cross:
 	GOOS=windows GOARCH=amd64 $(COMPILE) ./cmd/chubby ./sim

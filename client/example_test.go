@@ -55,16 +55,17 @@ func ExampleSession_GetInto() {
 	must(s.Put(ctx, "/ls/local/a", []byte("apple")))
 	must(s.Put(ctx, "/ls/local/b", []byte("fig")))
 	var buf []byte
-	for _, name := range []string{"a", "b", "a", "b"} { // the last two come from the cache
-		buf, _, _ = s.GetInto(ctx, "/ls/local/"+name, buf)
-		fmt.Println(string(buf))
+	for _, name := range []string{"a", "absent", "b", "a"} { // the last comes from the cache
+		var err error
+		buf, _, err = s.GetInto(ctx, "/ls/local/"+name, buf)
+		fmt.Printf("%q, found: %v, room for an apple: %v\n", buf, err == nil, cap(buf) >= 5)
 		clear(buf) // The cache has a copy of its own.
 	}
 	// Output:
-	// apple
-	// fig
-	// apple
-	// fig
+	// "apple", found: true, room for an apple: true
+	// "", found: false, room for an apple: true
+	// "fig", found: true, room for an apple: true
+	// "apple", found: true, room for an apple: true
 }
 
 func ExampleSession_PutIf() {

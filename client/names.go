@@ -22,11 +22,12 @@ func (s *Session) Get(ctx context.Context, name string) ([]byte, Stat, error) {
 }
 
 // GetInto is Get, but the contents overwrite buf if they fit its capacity. A loop that
-// passes back what it was last given makes no garbage of them.
+// passes back what it was last given makes no garbage of them: after an error, it is
+// given buf[:0].
 func (s *Session) GetInto(ctx context.Context, name string, buf []byte) ([]byte, Stat, error) {
 	a := namespace.Answer{Contents: buf}
 	if err := s.readName(ctx, name, namespace.QueryContents, &a); err != nil {
-		return nil, Stat{}, err
+		return buf[:0], Stat{}, err
 	}
 	return a.Contents, a.Stat, nil
 }

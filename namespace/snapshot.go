@@ -44,8 +44,8 @@ func (s *State) Changes() []paxos.Row {
 	return rows
 }
 
-// Snapshot returns all the rows, in key order, without copying them. It is not
-// safe to use at the same time as the State.
+// Snapshot returns all the rows, in key order. It copies a pointer for each, and
+// none of their contents. It is not safe to use at the same time as the State.
 func (s *State) Snapshot() paxos.Snapshot {
 	snap := snapshot{totals: s.totalsRow()}
 	for _, t := range s.tables() {

@@ -24,7 +24,7 @@ type Call struct {
 	Err   error
 
 	request wire.Call
-	room    *wire.ReadReply // where to put the reply, if the caller has said
+	room    *Reading // where to put the reply, if the caller has said
 	session *Session
 	handle  *Handle
 	// then, if set, sees the outcome first, and reports whether the call is over.

@@ -3,6 +3,7 @@ package clientcore
 import (
 	"bytes"
 
+	"github.com/chubby/chubby/internal/codec"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 )
@@ -10,9 +11,10 @@ import (
 // Reading is room for a query's call, request and reply. Once the call is done, and
 // its reply is no longer wanted, it may be used again. The zero value is ready.
 type Reading struct {
-	call    Call
-	request wire.Read
-	reply   wire.ReadReply
+	call     Call
+	request  wire.Read
+	reply    wire.ReadReply
+	contents []byte // the reply's memory, kept through replies that have none
 }
 
 // Cached returns the answer to a query if the cache has it. The session is safe
@@ -29,7 +31,7 @@ func (s *Session) Cached(q *namespace.Query) *namespace.Answer {
 func (s *Session) Read(r *Reading, h *Handle, q namespace.Query) *Call {
 	_, cachable := q.CacheKey()
 	r.request = wire.Read{Mode: s.opts.ReadMode, Cache: cachable && s.cache != nil, Query: q}
-	r.call = Call{request: &r.request, room: &r.reply, handle: h}
+	r.call = Call{request: &r.request, room: r, handle: h}
 	return s.start(&r.call)
 }
 
@@ -47,8 +49,18 @@ func (call *Call) cacheReply(reply *wire.ReadReply) {
 func (c *Client) decode(frame []byte) (wire.Message, error) {
 	if len(frame) > 0 && frame[0] == wire.ReadReplyTag && c.coder.Decode(frame[1:], &c.header) == nil {
 		if call := c.sent[c.header.ID]; call != nil && call.room != nil {
-			return call.room, c.coder.Decode(frame[1:], call.room)
+			return call.room.decode(&c.coder, frame[1:])
 		}
 	}
 	return wire.Decode(&c.coder, frame)
+}
+
+func (r *Reading) decode(coder *codec.Coder, body []byte) (*wire.ReadReply, error) {
+	// Fields that an older server leaves out must not keep an earlier reply's values.
+	r.reply = wire.ReadReply{Answer: namespace.Answer{Contents: r.contents}}
+	err := coder.Decode(body, &r.reply)
+	if r.reply.Answer.Contents != nil {
+		r.contents = r.reply.Answer.Contents
+	}
+	return &r.reply, err
 }

@@ -13,7 +13,7 @@ import (
 // Message is a pointer to one of this package's messages, or a [paxos.Message].
 type Message = codec.Record
 
-// The first bytes of a [Read] and a [ReadReply], which are decoded without allocating.
+// The first bytes of a [Read] and a [ReadReply], which are decoded into room that is used again.
 const (
 	ReadTag      = 2
 	ReadReplyTag = 66
