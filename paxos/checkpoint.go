@@ -11,10 +11,14 @@ type Checkpoint struct {
 	HighestID   ReplicaID
 }
 
+// maxCommandsSince keeps a checkpoint short, for the node does nothing else meanwhile.
+// Its cost goes by rows, and a command of a few bytes may change several.
+const maxCommandsSince = 16_000
+
 type checkpoints struct {
-	last       Slot
-	bytesSince int
-	forced     bool
+	last                      Slot
+	bytesSince, commandsSince int
+	forced                    bool
 }
 
 func (n *Node) describeCheckpoint() Checkpoint {
@@ -25,7 +29,7 @@ func (n *Node) describeCheckpoint() Checkpoint {
 // Both go in one write, so no crash can leave the log trimmed and the rows old.
 func (n *Node) checkpoint() {
 	c := &n.checkpoints
-	if c.bytesSince < n.cfg.CheckpointBytes && !c.forced {
+	if c.bytesSince < n.cfg.CheckpointBytes && c.commandsSince < maxCommandsSince && !c.forced {
 		return
 	}
 	for _, change := range checkpointChanges(n.describeCheckpoint(), n.machine.Changes()) {

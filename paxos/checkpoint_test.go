@@ -178,3 +178,15 @@ func TestDamagedStoreIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// 90,000 sessions fit in 4 MiB of log, and saving their rows at once outlasted the lease.
+func TestManySmallCommandsAreCheckpointedInSteps(t *testing.T) {
+	c := led(t, 1, paxos.Config{})
+	for commands := range slices.Chunk(numbered(35_000), 1000) {
+		for _, command := range commands {
+			require.NoError(t, c.r[1].Propose([]byte(command)))
+		}
+		c.settle()
+	}
+	assert.Len(t, events[paxos.CheckpointTaken](c.r[1]), 2)
+}

@@ -30,7 +30,8 @@ type Config struct {
 	// holds at least one item, however large. The default and most is 1 MiB.
 	PageBytes int
 	// CheckpointBytes is how much log is applied between checkpoints, and about
-	// how much is kept behind the last one. The default is 4 MiB.
+	// how much is kept behind the last one. The default is 4 MiB. Small commands
+	// bring a checkpoint on sooner, after 16,000 of them.
 	CheckpointBytes int
 	// Seed feeds the random back-off of elections.
 	Seed uint64

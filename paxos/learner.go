@@ -25,6 +25,7 @@ func (n *Node) apply(e Entry) {
 	n.store(e) // the log must hold what was chosen, whatever was accepted here
 	n.applied = e.Slot
 	n.checkpoints.bytesSince += e.size()
+	n.checkpoints.commandsSince += len(e.Value.Commands)
 
 	// A value that only a minority accepted can come back:
 	//  1. Master A proposes "expire session s" in slot 9, to itself alone.
