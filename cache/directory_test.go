@@ -117,7 +117,7 @@ func TestSessionWithTooManyKeysIsFlushed(t *testing.T) {
 
 func TestSilentSessionIsOwedABoundedNumberOfNotices(t *testing.T) {
 	const keys = 10 * maxUnacknowledged
-	d, told := newDirectory(keys)
+	d, told := newDirectory(keys + 1)
 	for i := range keys {
 		require.True(t, d.Record(ann, fmt.Sprint("/", i)))
 	}
@@ -125,4 +125,5 @@ func TestSilentSessionIsOwedABoundedNumberOfNotices(t *testing.T) {
 		require.False(t, d.Clear(begin(d, fmt.Sprint("/", i))))
 	}
 	assert.Equal(t, notices{"1 flushes"}, (*told)[maxUnacknowledged:])
+	assert.False(t, d.Record(ann, "/new"), "her acknowledgement would wipe this record out")
 }

@@ -254,3 +254,30 @@ func TestLargeBatchesDoNotFillTheWindow(t *testing.T) {
 	assert.Len(t, c.held, 2*2, "two slots, to each of two replicas")
 	c.converge(commands...)
 }
+
+// overtaken has r1 propose in slot 3 to nobody, and returns what a master that r1
+// never heard of put there. Only a bad clock lets r1 think that it still has its lease.
+func overtaken(t *testing.T) (*cluster, paxos.Entry) {
+	c := led(t, 3, paxos.Config{})
+	c.drop = touching(1)
+	c.propose(1, "mine")
+	require.NotZero(t, c.epoch(1))
+	return c, paxos.Entry{Slot: 3, Ballot: ballot(2, 2), Value: paxos.Value{Kind: paxos.NoOp}}
+}
+
+// Its next heartbeat would say that slot 3 is chosen, and any replica that had
+// accepted "mine" would apply that.
+func TestMasterThatFetchesAValueGivesUpItsBallot(t *testing.T) {
+	c, theirs := overtaken(t)
+	c.tell(1, 2, &paxos.Learn{Entries: []paxos.Entry{theirs}, Chosen: 3})
+	assert.Zero(t, c.epoch(1))
+}
+
+// Its later commands would take effect without "mine", which came before them.
+func TestMasterThatFindsItsProposalDisplacedStepsDown(t *testing.T) {
+	c, theirs := overtaken(t)
+	c.tell(1, 2, &paxos.Refusal{Ballot: ballot(1, 1), Promise: theirs.Ballot})
+	require.NotZero(t, c.epoch(1), "it boosts its ballot")
+	c.tell(1, 2, &paxos.Promise{Ballot: ballot(3, 1), From: 3, Entries: []paxos.Entry{theirs}})
+	assert.Zero(t, c.epoch(1))
+}
