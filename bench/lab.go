@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -161,11 +160,9 @@ func (l *lab) startCell(ctx context.Context, name string, o localcell.Options, p
 func (l *lab) takePorts() (int, error) {
 	first := l.port
 	for ; l.port < first+members; l.port++ {
-		listener, err := net.Listen("tcp", cellfile.Loopback(l.port))
-		if err != nil {
+		if err := localcell.CheckFree(cellfile.Loopback(l.port)); err != nil {
 			return 0, fmt.Errorf("%w; choose another --port", err)
 		}
-		listener.Close()
 	}
 	return first, nil
 }

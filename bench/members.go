@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chubby/chubby/internal/load"
+	"github.com/chubby/chubby/internal/localcell"
 )
 
 // peer is a system that chubby is compared with.
@@ -62,7 +63,7 @@ func (p *processes) launch(member int) error {
 	}
 	defer log.Close()
 	cmd := p.command(member)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, localcell.ChildAttributes()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func openOrCreate(dir string, o Options) (cellfile.File, error) {
 	// Otherwise a second start would take the first one's master for its own.
 	var busy []error
 	for _, r := range f.Replicas {
-		if err := checkFree(r.Addr); err != nil {
+		if err := CheckFree(r.Addr); err != nil {
 			busy = append(busy, err)
 		}
 	}
@@ -51,7 +51,7 @@ func Create(dir string, o Options, state []paxos.Row) (cellfile.File, error) {
 		return cellfile.File{}, err
 	}
 	for i, addr := range addrs {
-		if err := checkFree(addr); err != nil {
+		if err := CheckFree(addr); err != nil {
 			return cellfile.File{}, fmt.Errorf("r%d needs a free port: %w", i+1, err)
 		}
 	}

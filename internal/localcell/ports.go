@@ -64,9 +64,10 @@ func consecutive(count, port int) (addrs []string) {
 	return addrs
 }
 
-func taken(addr string) bool { return checkFree(addr) != nil }
+func taken(addr string) bool { return CheckFree(addr) != nil }
 
-func checkFree(addr string) error {
+// CheckFree says why nothing could listen at an address, if so, and leaves it free.
+func CheckFree(addr string) error {
 	l, err := net.Listen("tcp", addr)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func TestTryingAPortLeavesItFreeThoughTheProcessForks(t *testing.T) {
 		case <-forked:
 			return
 		default:
-			err = checkFree(addrs[0])
+			err = CheckFree(addrs[0])
 		}
 	}
 	<-forked

@@ -46,7 +46,7 @@ func launchProcess(o Options, dir string, replicas int) (*replica, error) {
 	cmd := exec.Command(o.Binary, append([]string{"serve", "--dir", dir}, o.ServeFlags...)...)
 	cmd.Env = ShareCores(replicas)
 	cmd.Stderr = log
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = ChildAttributes()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
