@@ -22,11 +22,10 @@ race:
 	CGO_ENABLED=1 go test -tags pebblegozstd -vet=off -parallel 4 -race -short ./...
 
 # The platforms that the tests do not run on must still compile, though not to good code.
-# What macOS builds is built for Linux or Windows too, but for system calls in these two packages.
 COMPILE = go build -gcflags='all=-N -l -dwarf=false'
 cross:
 	GOOS=windows GOARCH=amd64 $(COMPILE) ./cmd/chubby ./sim
-	GOOS=darwin GOARCH=arm64 $(COMPILE) ./internal/supervise ./transport
+	GOOS=darwin GOARCH=arm64 $(COMPILE) -o /dev/null ./cmd/chubby
 	GOOS=js GOARCH=wasm $(COMPILE) ./sim
 
 # The viewer's types, and both of its pages in a browser.
