@@ -56,7 +56,7 @@ func (t *testbed) reads(context.Context) (cases []load.Case, _ error) {
 		chubbyName: {load.Lease, load.Quorum, load.Log}, etcdName: {etcdLinearizable, etcdSerializable}, zookeeperName: {zookeeperGet},
 	}
 	for _, callers := range callerCounts {
-		cases = append(cases, load.Floor(t.plan(callers), valueSize, t.chubby))
+		cases = append(cases, load.Echo(t.plan(callers), valueSize, t.chubby))
 		for _, s := range t.shared {
 			for i, mode := range modes[s.name] {
 				if i == 0 || callers == 64 {
@@ -69,7 +69,9 @@ func (t *testbed) reads(context.Context) (cases []load.Case, _ error) {
 }
 
 func (t *testbed) writes(context.Context) (cases []load.Case, _ error) {
+	floor := load.DurableFloor{Program: t.chubby, Processes: members}
 	for _, callers := range callerCounts {
+		cases = append(cases, floor.Writes(t.plan(callers), valueSize))
 		for _, s := range t.shared {
 			cases = append(cases, s.files.Writes(t.plan(callers)).Named(s.name))
 		}

@@ -7,7 +7,7 @@
 // # Names that are not for other modules
 //
 // [ReadContents] is for this module's backups. The [Synced] and [TurnedAway] events are
-// for its metrics.
+// for its metrics, and Options.SyncDelay is for its benchmarks.
 package server
 
 import (
@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/chubby/chubby/cell"
+	"github.com/chubby/chubby/cell/storage"
 	"github.com/chubby/chubby/internal/core/hosted"
 	"github.com/chubby/chubby/internal/host/replicahost"
 	"github.com/chubby/chubby/paxos"
@@ -35,6 +36,8 @@ type Options struct {
 	// Observe and CheckpointBytes are as in [cell.Config]. Observe also gets each [Synced] and [TurnedAway].
 	Observe         func(event any)
 	CheckpointBytes int
+	// SyncDelay is added to every sync of the store, to imitate a slow disk.
+	SyncDelay time.Duration
 }
 
 // Synced reports that a write has reached the disk.
@@ -58,7 +61,21 @@ func Open(dir string, o Options) (*Server, error) {
 	if s.host, err = replicahost.Open(dir, s.hostOptions(o)); err != nil {
 		return nil, err
 	}
+	if o.SyncDelay > 0 {
+		s.host.Store = slowStore{s.host.Store, o.SyncDelay}
+	}
 	return s, nil
+}
+
+// slowStore is a store whose syncs take longer.
+type slowStore struct {
+	storage.Store
+	delay time.Duration
+}
+
+func (s slowStore) Sync() error {
+	time.Sleep(s.delay)
+	return s.Store.Sync()
 }
 
 func (s *Server) hostOptions(o Options) replicahost.Options {

@@ -33,10 +33,8 @@ CHUBBY_CELL is ignored. It exits with 1 if any call fails.`,
 		benchFailoverCommand(),
 		benchSessionsCommand(),
 		benchMixCommand(),
-		&cobra.Command{
-			Use: "echo", Short: "Serve the floor that reads are set against", Hidden: true, Args: cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error { return load.ServeEcho(cmd.InOrStdin(), cmd.OutOrStdout()) },
-		},
+		benchEchoCommand(),
+		benchDurableCommand(),
 	)
 	return cmd
 }
@@ -54,7 +52,7 @@ type benchmark struct {
 }
 
 // temporaryCellFlags have no meaning beside --cell.
-var temporaryCellFlags = []string{"replicas", "master-lease", "tls", "peer-delay", "port", "sites", "at", "master", "write-quorum", "read-leases"}
+var temporaryCellFlags = []string{"replicas", "master-lease", "tls", "peer-delay", "sync-delay", "port", "sites", "at", "master", "write-quorum", "read-leases"}
 
 func benchFlags(cmd *cobra.Command) *benchmark {
 	cmd.Args = cobra.NoArgs

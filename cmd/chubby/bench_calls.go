@@ -92,6 +92,7 @@ type fileBenchmark struct {
 	*benchmark
 	plans       *plans
 	files, size int
+	replicas    int // of the cell, once it runs
 }
 
 func fileBenchFlags(cmd *cobra.Command) *fileBenchmark {
@@ -105,6 +106,7 @@ func (b *fileBenchmark) run(of func(*load.Files, load.Plan) []load.Case) error {
 	refused := errors.Join(b.plans.check(), inRange("size", b.size, 0, namespace.MaxContents), inRange("files", b.files, 0, maxFiles))
 	return b.benchmark.run(refused, func(ctx context.Context, cell *load.Cell) ([]load.Case, error) {
 		b.allowForDistance()
+		b.replicas = cell.Replicas(ctx)
 		files, err := load.NewFiles(ctx, cell, max(b.files, slices.Max(b.plans.callers)), b.size)
 		return b.plans.cases(func(p load.Plan) []load.Case { return of(files, p) }), err
 	})
@@ -138,8 +140,9 @@ func benchReadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "read",
 		Short: "Measure reads, beside a bare TCP echo",
-		Long: `Read measures each way to read, and the floor: a bare framed TCP echo of as many
-bytes, from another process. Only the mode "cached" uses the client's cache.
+		Long: `Read measures each way to read, and the floor: a bare TCP server in another
+process, which answers a request of 64 bytes with as many as a file has. Only the
+mode "cached" uses the client's cache.
 
 With --json, the first mode's figures are at the top, and all are in "results".`,
 		Example: `  chubby bench read
@@ -175,7 +178,7 @@ With --json, the first mode's figures are at the top, and all are in "results".`
 		return b.run(func(files *load.Files, p load.Plan) (cases []load.Case) {
 			for _, mode := range modes {
 				if mode.Name == load.FloorName {
-					cases = append(cases, load.Floor(p, b.size, self))
+					cases = append(cases, load.Echo(p, b.size, self))
 				} else {
 					cases = append(cases, files.Reads(p, mode))
 				}
@@ -190,13 +193,44 @@ func isFloor(mode string) bool { return strings.EqualFold(mode, load.FloorName) 
 
 func benchWriteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "write",
-		Short:   "Measure writes, each synced by a majority",
-		Example: "  chubby bench write --callers 1,64\n  chubby bench write --rate 5000 --files 22000",
+		Use:   "write",
+		Short: "Measure writes, beside processes that only copy and sync them",
+		Long: `Write measures writes, each synced by a majority, and the durable floor: as many
+processes as the cell has replicas, which only copy batches and sync them.
+
+With --json, the first mode's figures are at the top, and all are in "results".`,
+		Example: `  chubby bench write --callers 1,64
+  chubby bench write --sync-delay 5ms
+  chubby bench write --mode write --rate 5000 --files 22000`,
 	}
 	b := fileBenchFlags(cmd)
+	names := cmd.Flags().StringSlice("mode", []string{"write", load.FloorName}, "write, floor, or both")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		return b.run(func(files *load.Files, p load.Plan) []load.Case { return []load.Case{files.Writes(p)} })
+		if b.sites != "" {
+			if cmd.Flags().Changed("mode") && slices.ContainsFunc(*names, isFloor) {
+				return usageErrorf("the floor has no sites")
+			}
+			*names = slices.DeleteFunc(*names, isFloor)
+		}
+		unknown := func(name string) bool { return !isFloor(name) && !strings.EqualFold(name, "write") }
+		if len(*names) == 0 || slices.ContainsFunc(*names, unknown) {
+			return usageErrorf("--mode takes write and floor, not %q", strings.Join(*names, ","))
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		return b.run(func(files *load.Files, p load.Plan) (cases []load.Case) {
+			for _, name := range *names {
+				if isFloor(name) {
+					floor := load.DurableFloor{Program: self, Processes: b.replicas, SyncDelay: b.layout.SyncDelay}
+					cases = append(cases, floor.Writes(p, b.size))
+				} else {
+					cases = append(cases, files.Writes(p))
+				}
+			}
+			return cases
+		})
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"github.com/chubby/chubby/paxos"
 )
 
-// layoutFlags say where a temporary cell's replicas and clients are.
+// layoutFlags say where a temporary cell's replicas and clients are, and how slow its disks are.
 type layoutFlags struct {
 	layout        load.Layout
 	sites, master string
@@ -23,6 +24,7 @@ type layoutFlags struct {
 func newLayoutFlags(cmd *cobra.Command) *layoutFlags {
 	l, flags := &layoutFlags{}, cmd.Flags()
 	flags.DurationVar(&l.layout.PeerDelay, "peer-delay", 0, "delay messages between the temporary cell's replicas by this much, each way")
+	flags.DurationVar(&l.layout.SyncDelay, "sync-delay", 0, "add this much to every sync of the temporary cell's replicas, and of the durable floor")
 	flags.StringVar(&l.sites, "sites", "", "with `world`, spread the temporary cell over eu, va, or, ca and jp, and measure from each")
 	flags.StringSliceVar(&l.at, "at", nil, "measure only from these `SITES`")
 	flags.StringVar(&l.master, "master", "", "make this `REPLICA` the temporary cell's master (default r1 with --sites)")
@@ -45,7 +47,8 @@ func (l *layoutFlags) readLayout(cell localcell.Options) error {
 	if least := 4 * l.layout.Sites.Longest(); cell.MasterLease < least {
 		return usageErrorf("--master-lease must be at least %v for these sites", least)
 	}
-	return inRange("peer-delay", l.layout.PeerDelay, 0, cell.MasterLease/10)
+	return errors.Join(inRange("peer-delay", l.layout.PeerDelay, 0, cell.MasterLease/10),
+		inRange("sync-delay", l.layout.SyncDelay, 0, cell.MasterLease/10))
 }
 
 func (l *layoutFlags) readSites() error {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,7 @@ type serveFlags struct {
 	via                      map[string]string
 	insecure, pprof, logJSON bool
 	level                    slog.Level
+	syncDelay                time.Duration
 }
 
 func serveCommand() *cobra.Command {
@@ -61,6 +63,8 @@ On SIGINT, SIGTERM or SIGHUP a master hands over to another replica before it st
 	flags.BoolVar(&f.insecure, "insecure", false, "allow listening beyond loopback without TLS")
 	flags.StringVar(&f.http, "http", "", "serve /metrics and /healthz at this `host:port`")
 	flags.BoolVar(&f.pprof, "pprof", false, "serve /debug/pprof/ there too")
+	flags.DurationVar(&f.syncDelay, "sync-delay", 0, "add this much to every sync, for a benchmark")
+	cobra.CheckErr(flags.MarkHidden("sync-delay"))
 	f.logFlags(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
@@ -99,7 +103,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	if credentials != nil {
 		watchCertificates(cmd, credentials)
 	}
-	options, counts := server.Options{TLS: credentials.TLS(), Logger: logger, Via: f.via}, metrics.New()
+	options, counts := server.Options{TLS: credentials.TLS(), Logger: logger, Via: f.via, SyncDelay: f.syncDelay}, metrics.New()
 	if f.http != "" {
 		options.Observe = counts.Observe
 	}

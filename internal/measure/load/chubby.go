@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chubby/chubby/client"
+	"github.com/chubby/chubby/internal/ops/cellfile"
 	"github.com/chubby/chubby/internal/ops/localcell"
 	"github.com/chubby/chubby/internal/ops/survey"
 )
@@ -104,6 +105,11 @@ func removeAll(ctx context.Context, s *client.Session, root string) error {
 // Close removes all that the benchmark made.
 func (c *Cell) Close() error { return c.close() }
 
+// Replicas counts the cell's members. A proxy hides them, and then it returns the default.
+func (c *Cell) Replicas(ctx context.Context) int {
+	return cmp.Or(len(survey.Take(ctx, c.config).Members), cellfile.DefaultReplicas)
+}
+
 // Root implements [Service].
 func (c *Cell) Root() string { return c.root }
 
@@ -167,16 +173,22 @@ func (c cellConn) NewSession(ctx context.Context, mode string) (Session, error) 
 	}
 	// With no handle open, an idle session would be let go after a minute.
 	root, err := s.Open(ctx, c.root, client.OpenOptions{})
-	return cellSession{s, root}, err
+	return cellSession{s, root, mode == Cached.Name}, err
 }
 
 type cellSession struct {
 	*client.Session
-	root *client.Handle
+	root   *client.Handle
+	cached bool
 }
 
-func (s cellSession) Get(ctx context.Context, name string, buf []byte) ([]byte, error) {
-	value, _, err := s.GetInto(ctx, name, buf)
+// Get allocates the value, as the peers' clients do. Only a cached read reuses the buffer.
+func (s cellSession) Get(ctx context.Context, name string, buf []byte) (value []byte, err error) {
+	if s.cached {
+		value, _, err = s.GetInto(ctx, name, buf)
+	} else {
+		value, _, err = s.Session.Get(ctx, name)
+	}
 	return value, err
 }
 

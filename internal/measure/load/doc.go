@@ -19,5 +19,7 @@
 //	start.go    a temporary cell
 //	sites.go    distance between its replicas and its clients
 //	proxy.go    putting the load behind a proxy
-//	floor.go    the bare TCP echo that reads are set against
+//	floor.go    the frames, processes and client of both floors
+//	echo.go     the floor that reads are set against
+//	durable.go  the floor that writes are set against
 package load

@@ -23,7 +23,14 @@ type Files struct {
 	service  Service
 	names    []string
 	versions []version
-	filler   []byte // random, so that no store gains by compressing it
+	filler   []byte
+}
+
+// filler returns the same bytes every time. They are random, so that no store gains by compressing them.
+func filler(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It cannot fail.
+	return data
 }
 
 // version counts a file's writes. Only one caller writes a file, so they are done in order.
@@ -31,8 +38,7 @@ type version struct{ begun, done atomic.Uint32 }
 
 // NewFiles creates so many files of one size.
 func NewFiles(ctx context.Context, service Service, count, size int) (*Files, error) {
-	f := &Files{service: service, versions: make([]version, count), filler: make([]byte, size)}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(f.filler) // It cannot fail.
+	f := &Files{service: service, versions: make([]version, count), filler: filler(size)}
 	for i := range count {
 		f.names = append(f.names, service.Root()+"/file"+strconv.Itoa(i))
 	}
@@ -112,9 +118,11 @@ func (f *Files) reader(p Plan, s Session, caller int) calls {
 
 func readGroup(p Plan) string { return "read, " + plural(p.Callers, "caller") }
 
+func writeGroup(p Plan) string { return "write, " + plural(p.Callers, "caller") }
+
 // Writes measures writes. Afterwards each caller's last one is read back.
 func (f *Files) Writes(p Plan) Case {
-	return Case{Group: "write, " + plural(p.Callers, "caller"), Name: "write", Measure: func(ctx context.Context) (Sample, error) {
+	return Case{Group: writeGroup(p), Name: "write", Measure: func(ctx context.Context) (Sample, error) {
 		return f.measure(ctx, p, "", func(c crowd) *tally {
 			last := make([]int, p.Callers)
 			t := p.apply(ctx, func(caller int) call {

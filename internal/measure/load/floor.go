@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -20,15 +21,34 @@ const FloorName = "floor"
 
 // A frame is its payload's length, the caller's number, and the payload.
 const (
-	echoHeader = 8
-	echoBuffer = 512 << 10 // also the limit on a frame
+	frameHeader = 8
+	frameBuffer = 512 << 10 // also the limit on a frame for nextFrame
 )
 
-var errWrongEcho = errors.New("the echo is not what was sent")
+var errWrongReply = errors.New("the floor's reply is not the one that was asked for")
 
-// ServeEcho listens on loopback, writes its address to out, and sends every frame
-// back to its sender. It returns when in ends, as it does if the parent process dies.
-func ServeEcho(in io.Reader, out io.Writer) error {
+func appendHeader(to []byte, length int, caller uint32) []byte {
+	to = binary.BigEndian.AppendUint32(to, uint32(length))
+	return binary.BigEndian.AppendUint32(to, caller)
+}
+
+func lengthOf(frame []byte) int    { return int(binary.BigEndian.Uint32(frame)) }
+func callerOf(frame []byte) uint32 { return binary.BigEndian.Uint32(frame[4:]) }
+
+// nextFrame returns bytes that are valid until the next call.
+func nextFrame(in *bufio.Reader) ([]byte, error) {
+	header, err := in.Peek(frameHeader)
+	if err != nil {
+		return nil, err
+	}
+	frame, err := in.Peek(frameHeader + lengthOf(header))
+	_, _ = in.Discard(len(frame)) // They are there.
+	return frame, err
+}
+
+// serveFloor listens on loopback, writes its address to out, and handles each connection.
+// It returns when in ends, as it does if the parent process dies.
+func serveFloor(in io.Reader, out io.Writer, handle func(net.Conn)) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -36,7 +56,7 @@ func ServeEcho(in io.Reader, out io.Writer) error {
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go echo(conn)
+			go handle(conn)
 		}
 	}()
 	fmt.Fprintln(out, listener.Addr())
@@ -44,75 +64,51 @@ func ServeEcho(in io.Reader, out io.Writer) error {
 	return err
 }
 
-func echo(conn net.Conn) {
-	defer conn.Close()
-	in, out := bufio.NewReaderSize(conn, echoBuffer), bufio.NewWriterSize(conn, echoBuffer)
-	for frame, err := nextFrame(in); err == nil; frame, err = nextFrame(in) {
-		_, _ = out.Write(frame)
-		if in.Buffered() == 0 {
-			_ = out.Flush() // If the client has gone, the next read says so.
-		}
+// startFloor runs a command that calls serveFloor, and returns its address.
+func startFloor(cmd *exec.Cmd) (addr string, stop func(), err error) {
+	cmd.Stderr = os.Stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return "", nil, err
 	}
-}
-
-// nextFrame returns bytes that are valid until the next call.
-func nextFrame(in *bufio.Reader) ([]byte, error) {
-	header, err := in.Peek(echoHeader)
+	stop = func() { _, _ = in.Close(), cmd.Wait() } // If it died, the calls have said so.
+	addr, err = bufio.NewReader(out).ReadString('\n')
 	if err != nil {
-		return nil, err
+		stop()
+		return "", nil, fmt.Errorf("the floor did not start: %w", err)
 	}
-	frame, err := in.Peek(echoHeader + int(binary.BigEndian.Uint32(header)))
-	_, _ = in.Discard(len(frame)) // They are there.
-	return frame, err
+	return strings.TrimSpace(addr), stop, nil
 }
 
-// Floor measures the least that a call between two processes can cost: an echo of
-// so many bytes, multiplexed, with writes coalesced. The program is chubby.
-func Floor(p Plan, size int, program string) Case {
-	const note = "a bare framed TCP echo from another process, with no TLS; it guarantees nothing"
-	return Case{Group: readGroup(p), Name: FloorName, Note: note, Measure: func(ctx context.Context) (Sample, error) {
-		cmd := exec.CommandContext(ctx, program, "bench", "echo")
-		in, inErr := cmd.StdinPipe()
-		out, outErr := cmd.StdoutPipe()
-		if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-			return Sample{}, err
-		}
-		defer func() { _, _ = in.Close(), cmd.Wait() }() // If it died, the calls have said so.
-		addr, err := bufio.NewReader(out).ReadString('\n')
-		if err != nil {
-			return Sample{}, fmt.Errorf("the echo server did not start: %w", err)
-		}
-		return measureEcho(ctx, p, size, strings.TrimSpace(addr))
-	}}
-}
-
-func measureEcho(ctx context.Context, p Plan, size int, addr string) (Sample, error) {
-	callers := make([]echoCaller, p.Callers)
+// measureFloor sends one request over and over, and checks that each gets the reply.
+func measureFloor(ctx context.Context, p Plan, addr string, request, reply []byte) (Sample, error) {
+	callers := make([]floorCaller, p.Callers)
 	for i := range callers {
-		frame := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(size)), uint32(i))
-		callers[i] = echoCaller{append(frame, bytes.Repeat([]byte{byte(i)}, size)...), make(chan bool, 1)}
+		header := appendHeader(nil, len(request), uint32(i))
+		callers[i] = floorCaller{append(header, request...), make(chan bool, 1)}
 	}
-	conns := make([]*echoConn, min(p.Conns, p.Callers))
+	conns := make([]*floorConn, min(p.Conns, p.Callers))
 	for i := range conns {
 		conn, err := net.Dial("tcp", addr)
 		if err != nil {
 			return Sample{}, err
 		}
 		defer conn.Close()
-		conns[i] = &echoConn{Conn: conn, shared: p.Callers > len(conns)}
-		go conns[i].receive(callers)
+		conns[i] = &floorConn{Conn: conn, shared: p.Callers > len(conns)}
+		go conns[i].receive(callers, reply)
 	}
 	return p.apply(ctx, func(i int) call {
 		return func(ctx context.Context) error { return conns[i%len(conns)].call(ctx, callers[i]) }
 	}).sample(), nil
 }
 
-type echoCaller struct {
+type floorCaller struct {
 	frame []byte
-	same  chan bool // whether the echo was
+	right chan bool // whether the reply was
 }
 
-type echoConn struct {
+type floorConn struct {
 	net.Conn
 	shared bool // among several callers
 
@@ -121,12 +117,12 @@ type echoConn struct {
 	writing       bool // some caller will write all that is queued
 }
 
-func (c *echoConn) call(ctx context.Context, caller echoCaller) error {
+func (c *floorConn) call(ctx context.Context, caller floorCaller) error {
 	c.send(caller.frame)
 	select {
-	case same := <-caller.same:
-		if !same {
-			return errWrongEcho
+	case right := <-caller.right:
+		if !right {
+			return errWrongReply
 		}
 		return nil
 	case <-ctx.Done():
@@ -134,7 +130,7 @@ func (c *echoConn) call(ctx context.Context, caller echoCaller) error {
 	}
 }
 
-func (c *echoConn) send(frame []byte) {
+func (c *floorConn) send(frame []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.queued = append(c.queued, frame...)
@@ -156,10 +152,10 @@ func (c *echoConn) send(frame []byte) {
 	c.writing = false
 }
 
-func (c *echoConn) receive(callers []echoCaller) {
-	in := bufio.NewReaderSize(c, echoBuffer)
+func (c *floorConn) receive(callers []floorCaller, reply []byte) {
+	in := bufio.NewReaderSize(c, frameBuffer)
 	for frame, err := nextFrame(in); err == nil; frame, err = nextFrame(in) {
-		caller := callers[binary.BigEndian.Uint32(frame[4:])]
-		caller.same <- bytes.Equal(frame, caller.frame)
+		caller := callers[callerOf(frame)]
+		caller.right <- bytes.Equal(frame[frameHeader:], reply)
 	}
 }

@@ -13,11 +13,13 @@ import (
 	"github.com/chubby/chubby/paxos"
 )
 
-// Layout says how far apart a temporary cell's processes seem. Relays in this process hold
-// their messages up.
+// Layout says how far apart a temporary cell's processes seem, and how slow their disks.
+// Relays in this process hold their messages up.
 type Layout struct {
 	// PeerDelay is added to each message between replicas.
 	PeerDelay time.Duration
+	// SyncDelay is added to each sync of a replica's store.
+	SyncDelay time.Duration
 	// Sites, if it has any, holds the clients as well as the replicas.
 	Sites geography.Map
 	// Master, if set, is made master before anything is measured.
@@ -36,13 +38,16 @@ type network struct {
 	relays []*relay.Relay
 }
 
-// linkReplicas returns the flags that send each replica's messages through relays.
+// linkReplicas returns the flags that send each replica's messages through relays, and slow its disk.
 func (n *network) linkReplicas(replicas []cellfile.Replica) (map[string][]string, error) {
 	flags := map[string][]string{}
 	for i, r := range replicas {
 		via, err := n.linksFrom(n.Sites.SiteOf(i+1), replicas, n.PeerDelay)
 		if err != nil {
 			return nil, err
+		}
+		if n.SyncDelay > 0 {
+			flags[r.ID] = []string{"--sync-delay", n.SyncDelay.String()}
 		}
 		for addr, relayAddr := range via {
 			flags[r.ID] = append(flags[r.ID], "--via", addr+"="+relayAddr)
