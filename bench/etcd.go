@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +24,19 @@ var (
 	etcdSerializable = load.Mode{Name: "etcd serializable", Guarantee: "may be stale; a member answers from its own state"}
 )
 
-// attemptTimeout bounds each try of a write that must outlast a fail-over. One
-// that is forwarded to a dead leader would otherwise wait 7 s for nothing.
-const attemptTimeout = 100 * time.Millisecond
+// etcdElectionTimeout is etcd's default. A follower that has not heard from the leader
+// for a random time between this and twice as long stands for election.
+const etcdElectionTimeout = time.Second
 
-type etcd struct{ processes }
+type etcd struct {
+	processes
+	heartbeat time.Duration
+}
 
-func newEtcd(t *testbed, dir string) (peer, error) {
+// newEtcd keeps the default of ten heartbeats to an election timeout.
+func newEtcd(t *testbed, dir string, timeout time.Duration) (peer, error) {
+	timeout = cmp.Or(timeout, etcdElectionTimeout)
+	heartbeat := timeout / 10
 	addrs, err := t.takeAddrs()
 	raft, raftErr := t.takeAddrs()
 	var cluster []string
@@ -41,11 +48,12 @@ func newEtcd(t *testbed, dir string) (peer, error) {
 		cmd := exec.Command(t.etcd, "--name", name, "--data-dir", filepath.Join(dir, name), "--log-level", "error", "--pre-vote",
 			"--listen-client-urls", "http://"+addrs[member], "--advertise-client-urls", "http://"+addrs[member],
 			"--listen-peer-urls", "http://"+raft[member], "--initial-advertise-peer-urls", "http://"+raft[member],
+			"--election-timeout", fmt.Sprint(timeout.Milliseconds()), "--heartbeat-interval", fmt.Sprint(heartbeat.Milliseconds()),
 			"--initial-cluster", strings.Join(cluster, ","))
 		cmd.Env = child.ShareCores(members)
 		return cmd
 	}
-	return &etcd{processes{dir: dir, addrs: addrs, command: command, ask: askEtcd}}, errors.Join(err, raftErr)
+	return &etcd{processes{dir: dir, addrs: addrs, command: command, ask: askEtcd}, heartbeat}, errors.Join(err, raftErr)
 }
 
 func dialEtcd(addrs ...string) (*clientv3.Client, error) {
@@ -75,27 +83,29 @@ func (e *etcd) setUp(ctx context.Context) (string, error) {
 	return r.version, err
 }
 
-func (e *etcd) Dial(context.Context) (load.Conn, error) { return newEtcdConn(false, e.addrs[e.leader]) }
+func (e *etcd) Dial(context.Context) (load.Conn, error) { return newEtcdConn(0, e.addrs[e.leader]) }
 
 func (e *etcd) DialAny(ctx context.Context) (load.Conn, error) {
 	addrs, err := e.followers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return newEtcdConn(true, addrs...)
+	return newEtcdConn(e.heartbeat, addrs...)
 }
 
 type etcdConn struct {
 	*clientv3.Client
-	persistent bool
+	// attemptTimeout, if set, bounds each try of a write that must outlast a fail-over.
+	// One that is forwarded to a dead leader would otherwise wait 7 s for nothing.
+	attemptTimeout time.Duration
 }
 
-func newEtcdConn(persistent bool, addrs ...string) (load.Conn, error) {
+func newEtcdConn(attemptTimeout time.Duration, addrs ...string) (load.Conn, error) {
 	c, err := dialEtcd(addrs...)
 	if err != nil {
 		return nil, err
 	}
-	return etcdConn{c, persistent}, nil
+	return etcdConn{c, attemptTimeout}, nil
 }
 
 func (c etcdConn) NewSession(ctx context.Context, mode string) (load.Session, error) {
@@ -131,12 +141,12 @@ func (s etcdSession) Get(ctx context.Context, name string, _ []byte) ([]byte, er
 }
 
 func (s etcdSession) Put(ctx context.Context, name string, value []byte) error {
-	if !s.conn.persistent {
+	if s.conn.attemptTimeout == 0 {
 		_, err := s.conn.Put(ctx, name, string(value))
 		return err
 	}
 	return persist(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		ctx, cancel := context.WithTimeout(ctx, s.conn.attemptTimeout)
 		defer cancel()
 		_, err := s.conn.Put(ctx, name, string(value))
 		return err

@@ -1,11 +1,13 @@
-// Bench runs chubby, etcd, ZooKeeper and a bare TCP echo through one load
+// Bench runs chubby, etcd, ZooKeeper and two floors through one load
 // generator, and sets the results beside chubby's targets. It is a module of its
 // own so that chubby does not depend on the others' clients.
 //
 //	main.go       flags and output
 //	testbed.go    starting and stopping the systems
 //	sections.go   what is measured
+//	results.go    their figures, and those of several runs together
 //	targets.go    what the results are held to
+//	verdicts.go   the table of targets met and missed
 //	members.go    a peer's processes
 //	etcd.go       etcd as a load.Cluster
 //	zookeeper.go  ZooKeeper as one
@@ -33,7 +35,7 @@ import (
 )
 
 type options struct {
-	only, peers                   []string
+	only, peers, median           []string
 	out                           string
 	chubby, etcd, java, classPath string
 	port, repeats, trials         int
@@ -49,7 +51,12 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
-	if err := run(ctx, o); err != nil {
+	if len(o.median) > 0 {
+		err = summarize(o)
+	} else {
+		err = run(ctx, o)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -64,11 +71,12 @@ func parseFlags() (o options, err error) {
 	pflag.StringSliceVar(&o.only, "only", names, "the sections to run")
 	pflag.StringSliceVar(&o.peers, "peers", peers, `the systems to compare with; "" for none`)
 	pflag.StringVar(&o.out, "out", "results", "the `directory` for the report, JSON and plots")
+	pflag.StringSliceVar(&o.median, "median", nil, "measure nothing, and report the medians of the runs in these `directories`")
 	pflag.StringVar(&o.chubby, "chubby", "", "the chubby `program` (default one built from this checkout)")
 	pflag.StringVar(&o.etcd, "etcd", "etcd", "the etcd `program`")
 	pflag.StringVar(&o.java, "java", "java", "the java `program`")
 	pflag.StringVar(&o.classPath, "zookeeper", "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar", "ZooKeeper's class `path`")
-	pflag.IntVar(&o.port, "port", 21000, "the first of about 100 loopback ports to use")
+	pflag.IntVar(&o.port, "port", 21000, "the first of about 120 loopback ports to use")
 	pflag.IntVar(&o.repeats, "repeats", 3, "how many runs a rate is the median of")
 	pflag.IntVar(&o.trials, "trials", 5, "how many fail-overs of each kind")
 	pflag.DurationVar(&o.duration, "duration", 2*time.Second, "how long a run is measured")
@@ -89,6 +97,8 @@ func parseFlags() (o options, err error) {
 		err = fmt.Errorf("--peers takes %s", strings.Join(peers, ", "))
 	case o.repeats < 1 || o.trials < 1 || o.duration <= 0 || o.warmUp < 0 || o.jvmWarmUp < 0 || o.port < 1:
 		err = errors.New("--repeats, --trials, --duration and --port must be positive, and no warm-up negative")
+	case slices.ContainsFunc(o.median, func(dir string) bool { return filepath.Clean(dir) == filepath.Clean(o.out) }):
+		err = errors.New("--out must not be one of the runs of --median")
 	case !(o.scale >= 0.01 && o.scale <= 1):
 		err = errors.New("--scale must be from 0.01 to 1")
 	}
@@ -120,7 +130,7 @@ func run(ctx context.Context, o options) (failed error) {
 		report, err := t.run(ctx, s)
 		if err == nil {
 			all[s.name] = report
-			err = errors.Join(report.WriteTable(out), s.save(report, o.out), report.Err())
+			err = errors.Join(betterZooKeeper(report).WriteTable(out), s.save(report, o.out), report.Err())
 		}
 		if err != nil {
 			fmt.Fprintln(out, "FAILED:", err)
@@ -128,7 +138,7 @@ func run(ctx context.Context, o options) (failed error) {
 		}
 		fmt.Fprintf(out, "(%v)\n\n", time.Since(began).Round(time.Second))
 	}
-	all.writeTargets(out)
+	writeTargets(out, all)
 	fmt.Fprintf(out, "\n%d members each, %d-byte values, %s/%s, %d cores, %s; took %v\n",
 		members, valueSize, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), time.Since(start).Round(time.Second))
 	for _, peer := range o.peers {
@@ -139,11 +149,41 @@ func run(ctx context.Context, o options) (failed error) {
 	return errors.Join(failed, os.WriteFile(filepath.Join(o.out, "report.txt"), text.Bytes(), 0o644))
 }
 
+// summarize reports earlier runs as one. A section's figures are the medians of the runs that have it.
+func summarize(o options) error {
+	var runs []results
+	for _, dir := range o.median {
+		r, err := readResults(dir)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, r)
+	}
+	if err := os.MkdirAll(o.out, 0o755); err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	out := io.MultiWriter(os.Stdout, &text)
+	for _, s := range sections {
+		report := merge(runs, s.name)
+		if len(report) == 0 {
+			continue
+		}
+		fmt.Fprintf(out, "== %s: %s ==\n\n", s.name, s.title)
+		if err := errors.Join(betterZooKeeper(report).WriteTable(out), s.save(report, o.out)); err != nil {
+			return err
+		}
+		fmt.Fprintln(out)
+	}
+	writeTargets(out, runs...)
+	return os.WriteFile(filepath.Join(o.out, "report.txt"), text.Bytes(), 0o644)
+}
+
 // save writes a section's JSON, its runs for benchstat, and its plot.
 func (s section) save(report load.Report, dir string) error {
 	var asJSON, runs, svg bytes.Buffer
 	base := filepath.Join(dir, s.name)
-	return errors.Join(report.WriteJSON(&asJSON), report.WriteBenchstat(&runs), report.Plot(&svg, s.title, s.plotted...),
+	return errors.Join(report.WriteJSON(&asJSON), report.WriteBenchstat(&runs), betterZooKeeper(report).Plot(&svg, s.title, s.plotted...),
 		os.WriteFile(base+".json", asJSON.Bytes(), 0o644), os.WriteFile(base+".bench", runs.Bytes(), 0o644),
 		os.WriteFile(base+".svg", svg.Bytes(), 0o644))
 }

@@ -14,8 +14,9 @@ const (
 	maxCallers = 256
 	contenders = 8
 
-	shortLease     = 300 * time.Millisecond
-	shortLeaseName = "chubby, 300 ms lease"
+	shortTimeout = 300 * time.Millisecond
+	// sustained is long enough for the store's flushes and compactions to count.
+	sustained = 10 * time.Second
 )
 
 var callerCounts = []int{1, 64, maxCallers}
@@ -50,16 +51,19 @@ func (t *testbed) plan(callers int) load.Plan {
 
 func (t *testbed) scaled(n int) int { return int(t.scale * float64(n)) }
 
-// reads measures each system's usual mode, and with 64 callers its others too.
+// reads measures chubby's log reads and etcd's serializable ones only with 64 callers.
 func (t *testbed) reads(context.Context) (cases []load.Case, _ error) {
 	modes := map[string][]load.Mode{
-		chubbyName: {load.Lease, load.Quorum, load.Log}, etcdName: {etcdLinearizable, etcdSerializable}, zookeeperName: {zookeeperGet},
+		chubbyName:    {load.Lease, load.Quorum, load.Log},
+		etcdName:      {etcdLinearizable, etcdSerializable},
+		zookeeperName: {zookeeperGet},
+		followersName: {{Name: followersName, Guarantee: zookeeperGet.Guarantee}},
 	}
 	for _, callers := range callerCounts {
 		cases = append(cases, load.Echo(t.plan(callers), valueSize, t.chubby))
 		for _, s := range t.shared {
-			for i, mode := range modes[s.name] {
-				if i == 0 || callers == 64 {
+			for _, mode := range modes[s.name] {
+				if callers == 64 || mode != load.Log && mode != etcdSerializable {
 					cases = append(cases, s.files.Reads(t.plan(callers), mode))
 				}
 			}
@@ -79,19 +83,33 @@ func (t *testbed) writes(context.Context) (cases []load.Case, _ error) {
 	return cases, nil
 }
 
+// locks also measures chubby's lone writer, so that it takes turns with the hand-offs.
 func (t *testbed) locks(context.Context) (cases []load.Case, _ error) {
 	for _, callers := range []int{1, contenders} {
 		for _, s := range t.shared {
 			cases = append(cases, load.Locks(s, t.plan(callers)).Named(s.name))
 		}
 	}
-	return cases, nil
+	return append(cases, t.shared[0].files.Writes(t.plan(1)).Named(chubbyName)), nil
 }
 
+// failOvers measures each system at its defaults, and then with a timeout of 300 ms.
 func (t *testbed) failOvers(ctx context.Context) (cases []load.Case, _ error) {
-	quick, err := t.startCell(ctx, shortLeaseName, localcell.Options{MasterLease: shortLease}, 0, 0)
+	// In a fail-over, the peers' clients are always on followers.
+	systems := slices.DeleteFunc(slices.Clone(t.shared), func(s system) bool { return s.name == followersName })
+	for _, name := range t.systems() {
+		s, err := t.start(ctx, name, shortTimeout)
+		if err == nil && name == zookeeperName {
+			err = t.warm(ctx, t.jvmWarmUp/4, s)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("starting %s: %w", quick(name), err)
+		}
+		s.name = quick(name)
+		systems = append(systems, s)
+	}
 	for _, fault := range []load.Fault{load.Kill, load.Stop} {
-		for _, s := range slices.Insert(slices.Clone(t.shared), 1, quick) {
+		for _, s := range systems {
 			trials := t.trials
 			if s.name == zookeeperName && fault == load.Stop {
 				trials = (trials + 1) / 2 // Each takes ten seconds, and they hardly differ.
@@ -99,7 +117,15 @@ func (t *testbed) failOvers(ctx context.Context) (cases []load.Case, _ error) {
 			cases = append(cases, load.FailOver(s, fault, trials).Named(s.name))
 		}
 	}
-	return cases, err
+	return cases, nil
+}
+
+// quick names a system that has the short timeout.
+func quick(name string) string {
+	if name == chubbyName {
+		return name + ", 300 ms lease"
+	}
+	return name + ", 300 ms timeout"
 }
 
 func (t *testbed) cached(ctx context.Context) ([]load.Case, error) {
@@ -123,11 +149,13 @@ func (t *testbed) delays(ctx context.Context) (cases []load.Case, _ error) {
 }
 
 // readsAndWrites sets lease reads and writes in two cells side by side.
-func (t *testbed) readsAndWrites(a, b system) (cases []load.Case) {
+func (t *testbed) readsAndWrites(a, b system, writeFor time.Duration) (cases []load.Case) {
+	writes := t.plan(64)
+	writes.Duration = writeFor
 	for _, s := range []system{a, b} {
 		read := s.files.Reads(t.plan(64), load.Lease).Named(s.name)
 		read.Note = ""
-		cases = append(cases, read, s.files.Writes(t.plan(64)).Named(s.name))
+		cases = append(cases, read, s.files.Writes(writes).Named(s.name))
 	}
 	return cases
 }
@@ -138,7 +166,7 @@ func (t *testbed) tls(ctx context.Context) ([]load.Case, error) {
 		return nil, err
 	}
 	secure, err := t.startCell(ctx, "TLS", localcell.Options{TLS: true}, 0, maxCallers)
-	return t.readsAndWrites(plain, secure), err
+	return t.readsAndWrites(plain, secure, t.duration), err
 }
 
 func (t *testbed) manyFiles(ctx context.Context) ([]load.Case, error) {
@@ -149,7 +177,7 @@ func (t *testbed) manyFiles(ctx context.Context) ([]load.Case, error) {
 			return nil, err
 		}
 	}
-	return t.readsAndWrites(cells[0], cells[1]), nil
+	return t.readsAndWrites(cells[0], cells[1], time.Duration(t.scaled(int(sustained)))), nil
 }
 
 // sessions watches for a whole cycle of KeepAlives: 90,000 sessions are given
@@ -167,7 +195,7 @@ func (t *testbed) connections(ctx context.Context) (cases []load.Case, _ error) 
 	idle := load.Idle{Sessions: t.scaled(10_000), Conns: t.scaled(10_000), WarmUp: time.Second, Duration: sessionLease * 2 / 3}
 	for _, name := range []string{chubbyName, etcdName} {
 		if name == chubbyName || slices.Contains(t.peers, name) {
-			s, err := t.start(ctx, name)
+			s, err := t.start(ctx, name, 0)
 			if err != nil {
 				return nil, err
 			}

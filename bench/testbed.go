@@ -26,6 +26,8 @@ const (
 	chubbyName    = "chubby"
 	etcdName      = "etcd"
 	zookeeperName = "zookeeper"
+	// followersName is ZooKeeper with its clients on the followers, and not on the leader.
+	followersName = "zookeeper on followers"
 )
 
 // system is a running cluster, with a file for each caller.
@@ -93,41 +95,58 @@ func (t *testbed) run(ctx context.Context, s section) (load.Report, error) {
 
 func (t *testbed) startShared(ctx context.Context) error {
 	var started []system
-	for _, name := range append([]string{chubbyName}, t.peers...) {
-		s, err := t.start(ctx, name)
-		if err == nil && name == zookeeperName && t.jvmWarmUp > 0 {
-			err = t.warm(ctx, s)
-		}
+	for _, name := range t.systems() {
+		s, err := t.start(ctx, name, 0)
 		if err != nil {
 			return fmt.Errorf("starting %s: %w", name, err)
 		}
 		started = append(started, s)
+		if z, ok := s.Cluster.(*zookeeper); ok {
+			followers := system{Cluster: &zookeeperFollowers{zookeeper: z}, name: followersName}
+			if followers.files, err = load.NewFiles(ctx, followers, maxCallers, valueSize); err != nil {
+				return err
+			}
+			if err := t.warm(ctx, t.jvmWarmUp, followers, s); err != nil {
+				return err
+			}
+			started = append(started, followers)
+		}
 	}
 	t.shared = started
 	return nil
 }
 
-// warm gives a JVM time to compile the code that will be measured.
-func (t *testbed) warm(ctx context.Context, s system) error {
-	p := load.Plan{Callers: 64, Conns: conns, Duration: t.jvmWarmUp / 4}
+func (t *testbed) systems() []string { return append([]string{chubbyName}, t.peers...) }
+
+// warm gives ZooKeeper's JVMs time to compile the code that will be measured.
+func (t *testbed) warm(ctx context.Context, total time.Duration, views ...system) error {
+	if total == 0 {
+		return nil
+	}
+	p := load.Plan{Callers: 64, Conns: conns, Duration: total / time.Duration(4*len(views))}
 	contend := p
 	contend.Callers = contenders
-	_, err := load.Repeat(ctx, 1, t.progress, s.files.Writes(p).Named("warm-up"), s.files.Reads(p, zookeeperGet).Named("warm-up"),
-		load.Locks(s, contend).Named("warm-up"), s.files.Writes(p).Named("warm-up"))
+	var cases []load.Case
+	for _, s := range views {
+		writes := s.files.Writes(p).Named("warm-up")
+		cases = append(cases, writes, s.files.Reads(p, zookeeperGet).Named("warm-up"), load.Locks(s, contend).Named("warm-up"), writes)
+	}
+	_, err := load.Repeat(ctx, 1, t.progress, cases...)
 	return err
 }
 
-// start runs a system with its default settings.
-func (t *testbed) start(ctx context.Context, name string) (system, error) {
+// start runs a system that replaces a leader which has been silent for the timeout.
+// With zero, the system has its default settings.
+func (t *testbed) start(ctx context.Context, name string, timeout time.Duration) (system, error) {
 	if name == chubbyName {
-		return t.startCell(ctx, name, localcell.Options{}, 0, maxCallers)
+		return t.startCell(ctx, name, localcell.Options{MasterLease: timeout}, 0, maxCallers)
 	}
 	dir, err := os.MkdirTemp(t.dir, name)
 	if err != nil {
 		return system{}, err
 	}
-	start := map[string]func(*testbed, string) (peer, error){etcdName: newEtcd, zookeeperName: newZooKeeper}[name]
-	p, err := start(t, dir)
+	start := map[string]func(*testbed, string, time.Duration) (peer, error){etcdName: newEtcd, zookeeperName: newZooKeeper}[name]
+	p, err := start(t, dir, timeout)
 	if err != nil {
 		return system{}, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -21,10 +23,18 @@ import (
 
 var zookeeperGet = load.Mode{Name: zookeeperName, Guarantee: "may be stale; a member answers from its own state, in order with the session's writes"}
 
-// The times are those of ZooKeeper's sample configuration.
-const zookeeperConfig = `tickTime=2000
+// The times are those of ZooKeeper's sample configuration. A follower gives up on a leader
+// that has been silent for syncLimit ticks.
+const (
+	zookeeperTick      = 2 * time.Second
+	zookeeperSyncLimit = 5
+)
+
+// The limit on a session's timeout is 20 ticks by default. Here it does not shrink with the tick.
+const zookeeperConfig = `tickTime=%d
 initLimit=10
-syncLimit=5
+syncLimit=%d
+maxSessionTimeout=40000
 maxClientCnxns=0
 admin.enableServer=false
 clientPortAddress=127.0.0.1
@@ -34,12 +44,13 @@ var open = zk.WorldACL(zk.PermAll)
 
 type zookeeper struct{ processes }
 
-func newZooKeeper(t *testbed, dir string) (peer, error) {
+func newZooKeeper(t *testbed, dir string, timeout time.Duration) (peer, error) {
 	addrs, err := t.takeAddrs()
 	quorum, quorumErr := t.takePorts()
 	election, electionErr := t.takePorts()
 	err = errors.Join(err, quorumErr, electionErr)
-	config := zookeeperConfig
+	tick := cmp.Or(timeout/zookeeperSyncLimit, zookeeperTick)
+	config := fmt.Sprintf(zookeeperConfig, tick.Milliseconds(), zookeeperSyncLimit)
 	for member := range members {
 		config += fmt.Sprintf("server.%d=127.0.0.1:%d:%d\n", member+1, quorum+member, election+member)
 	}
@@ -84,7 +95,7 @@ func (z *zookeeper) setUp(ctx context.Context) (string, error) {
 	}
 	defer s.Close(ctx)
 	r, err := askZooKeeper(ctx, z.addrs[z.leader])
-	return r.version, errors.Join(err, s.Put(ctx, z.Root(), nil))
+	return r.version, errors.Join(err, s.Put(ctx, z.Root(), nil), s.Put(ctx, followersRoot, nil))
 }
 
 func (z *zookeeper) Dial(context.Context) (load.Conn, error) {
@@ -94,6 +105,21 @@ func (z *zookeeper) Dial(context.Context) (load.Conn, error) {
 func (z *zookeeper) DialAny(ctx context.Context) (load.Conn, error) {
 	addrs, err := z.followers(ctx)
 	return zookeeperConn{addrs, true}, err
+}
+
+// zookeeperFollowers is the same ensemble, with its clients spread over the followers.
+type zookeeperFollowers struct {
+	*zookeeper
+	dialed atomic.Int64
+}
+
+const followersRoot = "/followers"
+
+func (*zookeeperFollowers) Root() string { return followersRoot }
+
+func (z *zookeeperFollowers) Dial(context.Context) (load.Conn, error) {
+	pastLeader := 1 + int(z.dialed.Add(1))%(members-1)
+	return zookeeperConn{addrs: []string{z.addrs[(z.leader+pastLeader)%members]}}, nil
 }
 
 // zookeeperConn holds nothing open: in ZooKeeper a session is a connection.

@@ -17,6 +17,7 @@ type benchFigures struct {
 	Offered    float64  `json:"offered_per_sec"`
 	WriteP50   float64  `json:"write_p50_us"`
 	Rate       float64  `json:"ops_per_sec"`
+	OfFloor    float64  `json:"of_floor"`
 	P50        float64  `json:"p50_us"`
 	P99        float64  `json:"p99_us"`
 	Errors     *int     `json:"errors"`
@@ -58,7 +59,7 @@ func TestBenchOnARunningCell(t *testing.T) {
 	}
 
 	bench("read", "--mode", "cached", "--callers", "1")
-	bench("write", "--rate", "200", "--files", "100", "--size", "5")
+	assert.Len(t, bench("write", "--mode", "write", "--rate", "200", "--files", "100", "--size", "5").Results, 1)
 	histograms := filepath.Join(t.TempDir(), "histograms.csv")
 	curve := bench("read", "--mode", "lease", "--rate", "500,1000", "--poisson", "--writes", "30%", "--plot", svg, "--histograms", histograms)
 	require.Len(t, curve.Results, 2)
@@ -86,6 +87,14 @@ func TestBenchOnATemporaryCell(t *testing.T) {
 	assert.Equal(t, new(0), bench("sessions", "--sessions", "50", "--duration", "10ms", "--warm-up", "0s", "--failover").Lost)
 	delayed := bench("read", "--mode", "quorum", "--tls", "--peer-delay", "10ms", "--callers", "1", "--duration", "100ms", "--warm-up", "0s")
 	assert.GreaterOrEqual(t, delayed.P50, 20_000.0, "a quorum read takes a round trip between replicas")
+
+	slow := bench("write", "--sync-delay", "20ms", "--callers", "4", "--size", "200000", "--duration", "100ms", "--warm-up", "0s")
+	require.Len(t, slow.Results, 2)
+	assert.Equal(t, "write", slow.Name)
+	assert.Positive(t, slow.OfFloor)
+	for _, r := range slow.Results {
+		assert.GreaterOrEqual(t, r.P50, 20_000.0, "%s must wait for a sync", r.Name)
+	}
 }
 
 // A relay never delivers early, so these bounds hold however slow the machine is.
@@ -105,6 +114,9 @@ func TestBenchRefusesBadFlags(t *testing.T) {
 	sh := shell{t: t}
 	sh.fails(exitUsage, "--callers must be from 1", "bench", "read", "--callers", "0")
 	sh.fails(exitUsage, "--mode takes", "bench", "read", "--mode", "stale")
+	sh.fails(exitUsage, "--mode takes write and floor", "bench", "write", "--mode", "lease")
+	sh.fails(exitUsage, "has no sites", "bench", "write", "--sites", "world", "--mode", "floor")
+	sh.fails(exitUsage, "--sync-delay must be from 0s to 100ms", "bench", "write", "--sync-delay", "1s")
 	sh.fails(exitUsage, "--rate must be", "bench", "write", "--rate", "NaN")
 	sh.fails(exitUsage, "cannot have 0", "bench", "write", "--rate", "0,100")
 	sh.fails(exitUsage, "--poisson needs", "bench", "write", "--poisson")

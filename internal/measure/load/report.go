@@ -141,6 +141,30 @@ func (r Report) WriteJSON(w io.Writer) error {
 	return json.NewEncoder(w).Encode(top)
 }
 
+// ReadJSON reads what WriteJSON wrote, but for sites and rates. Each result's figures become its one sample.
+func ReadJSON(in io.Reader) (r Report, _ error) {
+	var top struct {
+		Results []map[string]any `json:"results"`
+	}
+	if err := json.NewDecoder(in).Decode(&top); err != nil {
+		return nil, err
+	}
+	for _, fields := range top.Results {
+		var c Case
+		c.Group, _ = fields["group"].(string)
+		c.Name, _ = fields["name"].(string)
+		c.Note, _ = fields["note"].(string)
+		s := Sample{Figures: map[*Metric]float64{}}
+		for _, m := range metrics {
+			if figure, ok := fields[m.key].(float64); ok {
+				s.Figures[m] = figure
+			}
+		}
+		r = append(r, Result{c, []Sample{s}})
+	}
+	return r, nil
+}
+
 // WriteBenchstat writes a line for each run, in the format of Go's benchmarks.
 func (r Report) WriteBenchstat(w io.Writer) error {
 	var out strings.Builder
