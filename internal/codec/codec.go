@@ -96,10 +96,18 @@ func (c *Coder) fail() { c.failed, c.buf = true, nil }
 // Numbers below oneByte, as most are, are their own varints.
 const oneByte = 0x80
 
+// putUvarint appends to c.buf itself, byte by byte. The compiler then updates only its length.
+func (c *Coder) putUvarint(x uint64) {
+	for ; x >= oneByte; x >>= 7 {
+		c.buf = append(c.buf, byte(x)|oneByte)
+	}
+	c.buf = append(c.buf, byte(x))
+}
+
 // Uint visits an unsigned integer, as a varint.
 func Uint[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *Coder, v *T) {
 	if !c.decoding {
-		c.buf = binary.AppendUvarint(c.buf, uint64(*v))
+		c.putUvarint(uint64(*v))
 		return
 	}
 	if len(c.buf) > 0 && c.buf[0] < oneByte {
@@ -130,33 +138,35 @@ func Int[T ~int | ~int64](c *Coder, v *T) {
 
 // Bool visits a boolean, as one byte.
 func Bool(c *Coder, v *bool) {
-	var b uint8
-	if *v {
-		b = 1
-	}
-	Uint(c, &b)
-	if c.decoding {
+	switch {
+	case c.decoding:
+		var b uint8
+		Uint(c, &b)
 		*v = b != 0
+	case *v:
+		c.buf = append(c.buf, 1)
+	default:
+		c.buf = append(c.buf, 0)
 	}
 }
 
 // take consumes a length and returns that many bytes of the input.
 func (c *Coder) take() []byte {
-	var n uint64
-	Uint(c, &n)
-	if n > uint64(len(c.buf)) {
+	n, width := binary.Uvarint(c.buf)
+	if width <= 0 || n > uint64(len(c.buf)-width) {
 		c.fail()
 		return nil
 	}
-	taken := c.buf[:n:n]
-	c.buf = c.buf[n:]
-	return taken
+	rest := c.buf[width:]
+	c.buf = rest[n:]
+	return rest[:n:n]
 }
 
 // Bytes visits a byte string: a length, then the bytes. Empty decodes as nil.
 func Bytes(c *Coder, v *[]byte) {
 	if !c.decoding {
-		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v...)
+		c.putUvarint(uint64(len(*v)))
+		c.buf = append(c.buf, *v...)
 		return
 	}
 	switch b := c.take(); {
@@ -184,7 +194,8 @@ func Buffer(c *Coder, v *[]byte) {
 // String visits a string, laid out as [Bytes] is.
 func String[T ~string](c *Coder, v *T) {
 	if !c.decoding {
-		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v...)
+		c.putUvarint(uint64(len(*v)))
+		c.buf = append(c.buf, *v...)
 		return
 	}
 	if b := c.take(); c.borrow {

@@ -72,7 +72,8 @@ func List[T any](c *Coder, v *[]T, element func(*Coder, *T)) {
 	if n > MaxList {
 		c.fail()
 	}
-	// The slice grows as elements decode, so a false count allocates nothing.
+	// Past a little room, the slice grows as elements decode, so a false count costs little.
+	*v = slices.Grow(*v, int(min(n, 32, uint64(len(c.buf)))))
 	for ; n > 0 && !c.failed; n-- {
 		var zero T
 		*v = append(*v, zero)
