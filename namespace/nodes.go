@@ -56,9 +56,7 @@ func (s *State) changed(kind EffectKind, path string) {
 	s.emit(Effect{Kind: kind, Path: path})
 	if path != "/" {
 		dir, _ := Split(path)
-		parent := *s.nodes.get(dir)
-		parent.Modified = s.totals.Revision
-		s.nodes.put(dir, parent)
+		s.nodes.edit(dir).Modified = s.totals.Revision
 	}
 }
 

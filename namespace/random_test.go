@@ -167,16 +167,19 @@ func checkInvariants(t *testing.T, s *State) {
 		expect(s.sessionsOf(principal) == sessions[principal], "sessions are miscounted", principal)
 	}
 	expect(len(s.nonces.rows)+len(s.proxied.rows) == len(s.sessions.rows), "a nonce outlived its session", "")
-	weights := map[SessionID]int{}
-	for key, result := range s.results.scan("") {
+	shares := map[SessionID]kept{}
+	for _, key := range slices.Sorted(maps.Keys(s.results.rows)) {
+		result, id := s.results.get(key), SessionID(lastID(key[:8]))
 		if s.Version() == 1 {
 			bytes += result.size()
 		}
-		weights[SessionID(lastID(key[:8]))] += result.weight()
+		shares[id] = kept{append(shares[id].numbers, lastID(key)), shares[id].weight + result.weight()}
+		expect(slices.Contains(s.kept[id].numbers, lastID(key)), "a result is not listed", key)
 		expect(s.sessions.get(key[:8]) != nil, "a result outlived its session", key)
 	}
-	for id, weight := range s.resultWeights {
-		expect(weight == weights[id] && s.sessions.get(idKey(uint64(id))) != nil, "results are misweighed", id)
+	for id, k := range s.kept {
+		expect(slices.Equal(k.numbers, shares[id].numbers), "results are mislisted", id)
+		expect(k.weight == shares[id].weight && s.sessions.get(idKey(uint64(id))) != nil, "results are misweighed", id)
 	}
 	expect(s.Version() > 1 || !s.Unfinished(), "version 1 left work unfinished", "")
 	for path, n := range s.nodes.scan("") {

@@ -1,6 +1,10 @@
 package namespace
 
-import "github.com/chubby/chubby/internal/rule"
+import (
+	"slices"
+
+	"github.com/chubby/chubby/internal/rule"
+)
 
 // The retry table keeps a request's result until the client says that it has it. A
 // session's oldest unanswered request is always carried out, so that every client
@@ -15,6 +19,12 @@ const (
 	// resultsPerCommand is how many results one command drops. It adds only one.
 	resultsPerCommand = 8
 )
+
+// kept is one session's share of the retry table. It is worked out from the rows, and not stored.
+type kept struct {
+	numbers []uint64 // of its requests, in order
+	weight  int
+}
 
 // applyOnce gives every copy of a request the result of the first. A client that
 // hears nothing cannot tell whether its write happened, so it must send it again.
@@ -40,7 +50,7 @@ func (s *State) applyOnce(c *Command) Result {
 	case c.Number-session.unanswered >= MaxUnanswered:
 		return failed(ErrOverloaded.Because("a session may run %d requests ahead", MaxUnanswered))
 	case c.Number > session.unanswered && !s.mayRunAhead(c.Session):
-		return failed(ErrOverloaded.Because("the session has %d bytes of results that it has not acknowledged", s.resultWeights[c.Session]))
+		return failed(ErrOverloaded.Because("the session has %d bytes of results that it has not acknowledged", s.kept[c.Session].weight))
 	}
 
 	result := failed(ErrStaleSequencer.failure())
@@ -48,9 +58,7 @@ func (s *State) applyOnce(c *Command) Result {
 		result = c.Op.apply(s, caller{c.Session, session.Principal})
 	}
 	if _, ended := c.Op.(*EndSession); !ended {
-		s.dropResult(c.Session, key) // there is one only if the rule is broken
-		s.results.put(key, result)
-		s.chargeResult(c.Session, &result, +1)
+		s.keepResult(c.Session, c.Number, key, result)
 	}
 	return result
 }
@@ -65,7 +73,7 @@ func (s *State) mayRunAhead(id SessionID) bool {
 	case s.results.weight >= crowdedResults:
 		share = smallSessionResults
 	}
-	return s.resultWeights[id] < share
+	return s.kept[id].weight < share
 }
 
 // roomForResult refuses a transaction whose result the retry table cannot keep.
@@ -97,31 +105,60 @@ func (r *Result) weight() int {
 }
 
 // chargeResult charges a result to its session, or with a sign of -1 refunds it.
-func (s *State) chargeResult(id SessionID, r *Result, sign int) {
-	s.resultWeights[id] += sign * r.weight()
+func (s *State) chargeResult(k *kept, r *Result, sign int) {
+	k.weight += sign * r.weight()
 	if s.Version() == 1 {
 		s.totals.Bytes += sign * r.size()
 	}
 }
 
-func (s *State) dropResult(id SessionID, key string) {
-	if r := s.results.get(key); r != nil {
-		s.chargeResult(id, r, -1)
-		s.results.delete(key)
+func (s *State) keepResult(id SessionID, number uint64, key string, r Result) {
+	k := s.kept[id]
+	place, isRepeat := slices.BinarySearch(k.numbers, number)
+	if isRepeat { // only if the rule is broken
+		s.dropResult(&k, key)
+	} else {
+		k.numbers = slices.Insert(k.numbers, place, number)
 	}
+	s.results.put(key, r)
+	s.chargeResult(&k, &r, +1)
+	s.kept[id] = k
+}
+
+func (s *State) dropResult(k *kept, key string) {
+	s.chargeResult(k, s.results.get(key), -1)
+	s.results.delete(key)
 }
 
 // dropResults drops up to limit of a session's results, through some request number.
 // It returns how many it dropped.
 func (s *State) dropResults(id SessionID, through uint64, limit int) (dropped int) {
-	for key := range s.results.scan(idKey(uint64(id))) {
-		if lastID(key) > through || dropped == limit {
+	k := s.kept[id]
+	for _, number := range k.numbers {
+		if number > through || dropped == limit {
 			break
 		}
-		s.dropResult(id, key)
+		s.dropResult(&k, idKey(uint64(id), number))
 		dropped++
 	}
+	if dropped == 0 {
+		return 0
+	}
+	k.numbers = slices.Delete(k.numbers, 0, dropped)
+	if len(k.numbers) < cap(k.numbers)/8 {
+		k.numbers = append([]uint64(nil), k.numbers...) // The session is no longer charged for that room.
+	}
+	s.kept[id] = k
 	return dropped
+}
+
+// findKept works out each session's share of a retry table that has just been loaded.
+func (s *State) findKept() {
+	for key, r := range s.results.scan("") {
+		id := SessionID(lastID(key[:8]))
+		k := s.kept[id]
+		s.kept[id] = kept{append(k.numbers, lastID(key)), k.weight + r.weight()}
+	}
 }
 
 // forgetResults drops results that a client has acknowledged. The session's next
@@ -132,7 +169,7 @@ func (s *State) forgetResults(id SessionID, unanswered uint64) {
 	}
 	limit := s.limit(resultsPerCommand)
 	dropped := s.dropResults(id, unanswered-1, limit)
-	if dropped == limit && s.resultWeights[id] > s.rules.Budget(smallSessionResults) {
+	if dropped == limit && s.kept[id].weight > s.rules.Budget(smallSessionResults) {
 		s.unfinished.put(oldResults+idKey(uint64(id)), number{unanswered - 1})
 	}
 }

@@ -21,7 +21,11 @@ func (s *State) tables() []anyTable {
 }
 
 func empty(rules *rule.Lab) *State {
-	s := &State{rules: rules, resultWeights: map[SessionID]int{}}
+	s := &State{rules: rules, kept: map[SessionID]kept{}}
+	s.results.isShortLived = true
+	s.results.size = (*Result).size
+	s.nodes.size = func(n *node) int { return len(n.Contents) }
+	s.handles.size = func(h *handle) int { return len(h.Path) }
 	s.setWeights()
 	for i, t := range s.tables() {
 		t.attach(byte(i+1), &s.journal)
@@ -29,8 +33,14 @@ func empty(rules *rule.Lab) *State {
 	return s
 }
 
-// Hash returns a digest of the whole state, at once. It is the logstore.Sum of the rows.
-func (s *State) Hash() uint64 { return s.journal.hash + s.journal.hashRow(totalsID, "", &s.totals) }
+// Hash returns a digest of the whole state. It is the logstore.Sum of the rows, but looks
+// only at those that have changed since the last call or checkpoint.
+func (s *State) Hash() uint64 {
+	for _, t := range s.tables() {
+		t.hashDrafts()
+	}
+	return s.journal.hash + s.journal.hashRow(totalsID, "", &s.totals)
+}
 
 func (s *State) totalsRow() paxos.Row {
 	return paxos.Row{Key: []byte{totalsID}, Value: codec.Encode(&s.totals)}
@@ -104,9 +114,7 @@ func Load(rows []paxos.Row, rules *rule.Lab) (*State, error) {
 	if len(rows) > 0 && !s.complete() {
 		return nil, errors.New("the namespace's rows are incomplete")
 	}
-	for key, r := range s.results.rows {
-		s.resultWeights[SessionID(lastID(key[:8]))] += r.value.weight()
-	}
+	s.findKept()
 	return s, nil
 }
 

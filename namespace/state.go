@@ -23,8 +23,8 @@ type State struct {
 	proxied    table[nothing, *nothing] // by a proxy's session, and one of its clients'
 	unfinished table[number, *number]   // by kind and subject: what [Continue] has to do
 
-	resultWeights map[SessionID]int // each session's share of results.weight
-	steps         int               // how many more steps the command being applied may take
+	kept  map[SessionID]kept
+	steps int // how many more steps the command being applied may take
 
 	journal journal
 	effects []Effect

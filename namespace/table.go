@@ -16,6 +16,9 @@ import (
 
 // table is an ordered map whose values never change once put. To update a row,
 // put a changed copy. A snapshot, or the undoing of a put, then needs only pointers.
+//
+// A row is a draft until someone asks for the state's hash or its rows. Most rows are
+// replaced or deleted before then, and are never hashed.
 type table[V any, P record[V]] struct {
 	id      byte // the first byte of its rows' keys in the store
 	journal *journal
@@ -25,10 +28,16 @@ type table[V any, P record[V]] struct {
 	// Its values are *row[V]. To say so would compile the whole tree again for each V,
 	// in every package that imports this one.
 	order btree.Map[string, any]
+	// isShortLived makes new rows wait for that too, as most will be gone by then. Such a
+	// table can be scanned only straight after it is loaded.
+	isShortLived bool
 	// dirty holds the keys changed since the last checkpoint, and whether each was
 	// in that checkpoint. A row that came and went between two costs no write.
-	dirty map[string]bool
+	dirty  map[string]bool
+	drafts []*row[V] // and some rows that were drafts
 
+	// size, if set, says how many bytes a value has beyond the few that any has.
+	size func(value *V) int
 	// weigh, if set, says what a row is charged for its memory. weight is the total.
 	weigh  func(key string, value *V) int
 	weight int
@@ -40,13 +49,15 @@ type record[V any] interface {
 }
 
 type row[V any] struct {
-	value V
-	hash  uint64
+	key     string
+	value   V
+	isDraft bool
+	hash    uint64 // of a row that is no draft
 }
 
 // journal is what the tables share.
 type journal struct {
-	hash    uint64 // the sum of every row's hash, so it can be kept up row by row
+	hash    uint64 // the sum of the hashes of all rows but drafts, so it can be kept up row by row
 	work    int    // see [State.Work]
 	undoing bool
 	undo    []func()
@@ -58,7 +69,6 @@ type journal struct {
 func (j *journal) hashRow(id byte, key string, value codec.Record) uint64 {
 	j.scratch = append(binary.AppendUvarint(append(j.scratch[:0], id), uint64(len(key))), key...)
 	j.scratch = j.coder.Append(j.scratch, value)
-	j.work += len(j.scratch) / BytesPerRow
 	return xxhash.Sum64(j.scratch)
 }
 
@@ -70,31 +80,57 @@ func (t *table[V, P]) get(key string) *V {
 	return nil
 }
 
-func (t *table[V, P]) put(key string, value V) {
-	r := &row[V]{value: value}
-	r.hash = t.journal.hashRow(t.id, key, P(&r.value))
-	t.replace(key, r)
-}
+func (t *table[V, P]) put(key string, value V) { t.replace(key, &row[V]{key: key, value: value}) }
 
 func (t *table[V, P]) delete(key string) { t.replace(key, nil) }
 
+// edit returns a value that the caller may change, in any way that leaves its size and its
+// weight alone. It copies the row unless that is a draft, which no snapshot can have.
+func (t *table[V, P]) edit(key string) *V {
+	r := t.rows[key]
+	if r.isDraft && !t.journal.undoing {
+		t.journal.work++
+		return &r.value
+	}
+	t.put(key, r.value)
+	return t.get(key)
+}
+
 func (t *table[V, P]) replace(key string, r *row[V]) {
 	old := t.rows[key]
-	switch {
-	case old != nil:
-		t.count(key, old, -1)
-	case r != nil:
-		t.order.Set(key, r)
-	default:
+	if old == nil && r == nil {
 		return
 	}
 	t.journal.work++
+	t.markDirty(key, old, r)
+	if old != nil {
+		t.subtract(old)
+	} else if !t.isShortLived {
+		t.order.Set(key, r)
+	}
 	if r != nil {
-		t.rows[key] = r
-		t.count(key, r, +1)
+		t.add(r)
 	} else {
 		delete(t.rows, key)
 		t.order.Delete(key)
+	}
+	if t.journal.undoing {
+		t.journal.undo = append(t.journal.undo, func() { t.restore(key, old) })
+	}
+}
+
+// restore puts back a copy of a row, since a snapshot may have the row itself.
+func (t *table[V, P]) restore(key string, old *row[V]) {
+	if old == nil {
+		t.delete(key)
+	} else {
+		t.put(key, old.value)
+	}
+}
+
+func (t *table[V, P]) markDirty(key string, old, r *row[V]) {
+	if old != nil && old.isDraft && r != nil {
+		return // Every draft is dirty.
 	}
 	switch stored, dirty := t.dirty[key]; {
 	case !dirty:
@@ -102,17 +138,42 @@ func (t *table[V, P]) replace(key string, r *row[V]) {
 	case !stored && r == nil:
 		delete(t.dirty, key)
 	}
-	if t.journal.undoing {
-		t.journal.undo = append(t.journal.undo, func() { t.replace(key, old) })
+}
+
+// add makes a row a draft, and counts it in the running totals.
+func (t *table[V, P]) add(r *row[V]) {
+	t.rows[r.key], t.drafts, r.isDraft = r, append(t.drafts, r), true
+	bytes := len(r.key)
+	if t.size != nil {
+		bytes += t.size(&r.value)
+	}
+	t.journal.work += bytes / BytesPerRow
+	if t.weigh != nil {
+		t.weight += t.weigh(r.key, &r.value)
 	}
 }
 
-// count adds a row to the running totals, or with a sign of -1 takes it out.
-func (t *table[V, P]) count(key string, r *row[V], sign int) {
-	t.journal.hash += uint64(sign) * r.hash
-	if t.weigh != nil {
-		t.weight += sign * t.weigh(key, &r.value)
+// subtract takes a row out of the running totals.
+func (t *table[V, P]) subtract(r *row[V]) {
+	if !r.isDraft {
+		t.journal.hash -= r.hash
 	}
+	r.isDraft = false
+	if t.weigh != nil {
+		t.weight -= t.weigh(r.key, &r.value)
+	}
+}
+
+// hashDrafts leaves no row a draft.
+func (t *table[V, P]) hashDrafts() {
+	for _, r := range t.drafts {
+		if r.isDraft {
+			r.hash, r.isDraft = t.journal.hashRow(t.id, r.key, P(&r.value)), false
+			t.journal.hash += r.hash
+		}
+	}
+	clear(t.drafts)
+	t.drafts = t.drafts[:0]
 }
 
 // first returns the first row at or after a key, among those with a prefix.
@@ -153,6 +214,7 @@ func lastID(key string) uint64 { return binary.BigEndian.Uint64([]byte(key[len(k
 // anyTable is a table of any type, as checkpoints see it.
 type anyTable interface {
 	attach(id byte, j *journal)
+	hashDrafts()
 	takeChanges(rows []paxos.Row) []paxos.Row
 	freeze() paxos.Snapshot
 	load(key string, value []byte) error
@@ -172,6 +234,7 @@ func (t *table[V, P]) encode(key string, value *V) paxos.Row {
 }
 
 func (t *table[V, P]) takeChanges(rows []paxos.Row) []paxos.Row {
+	t.hashDrafts()
 	for _, key := range slices.Sorted(maps.Keys(t.dirty)) {
 		rows = append(rows, t.encode(key, t.get(key)))
 		t.updateOrder(key)
@@ -187,22 +250,22 @@ func (t *table[V, P]) updateOrder(key string) {
 }
 
 func (t *table[V, P]) load(key string, value []byte) error {
-	r := &row[V]{}
+	r := &row[V]{key: key}
 	if err := codec.Decode(value, P(&r.value)); err != nil {
 		return err
 	}
 	if n, isNode := any(&r.value).(*node); isNode {
 		n.parseIfACL(key)
 	}
-	r.hash = t.journal.hashRow(t.id, key, P(&r.value))
-	t.count(key, r, +1)
-	t.rows[key] = r
+	t.add(r)
+	t.hashDrafts()
 	t.order.Load(key, r)
 	return nil
 }
 
 // freeze shares the tree, whose nodes are copied only when they next change.
 func (t *table[V, P]) freeze() paxos.Snapshot {
+	t.hashDrafts()
 	for key := range t.dirty {
 		t.updateOrder(key)
 	}

@@ -150,6 +150,6 @@ func (s *State) dismantle(id SessionID, holderFailed bool) bool {
 	s.sessions.delete(prefix)
 	s.countSessions(record.Principal, -1)
 	s.unfinished.delete(endingKey(id))
-	delete(s.resultWeights, id)
+	delete(s.kept, id)
 	return true
 }
