@@ -222,6 +222,27 @@ func TestBatchIsWhatArrivedDuringOneSync(t *testing.T) {
 	assert.Len(t, c.chosen[4].Commands, 3)
 }
 
+func TestUnderLoadABatchWaitsForTheOneInFlightButNotForLong(t *testing.T) {
+	for _, isAnswered := range []bool{true, false} {
+		c := led(t, 3, paxos.Config{})
+		c.hold = is[*paxos.Accepted]
+		require.NoError(t, c.r[1].Propose([]byte("a")))
+		c.propose(1, "b", "c", "d")
+		assert.Len(t, c.held, 2, "only the first batch has left")
+
+		if isAnswered {
+			c.deliverHeld(is[*paxos.Accepted])
+			assert.Len(t, c.held, 2, "the second leaves when the first is chosen")
+		} else {
+			c.run(lease / 400)
+			assert.Len(t, c.held, 4, "the second leaves though the first is in flight")
+		}
+		c.hold = nil
+		c.converge("a", "b", "c", "d")
+		assert.Len(t, c.chosen[4].Commands, 2)
+	}
+}
+
 func TestSlotsApplyInOrderWithinAWindow(t *testing.T) {
 	c := led(t, 3, paxos.Config{Window: 4})
 	c.hold = is[*paxos.Accepted]

@@ -120,8 +120,8 @@ func (n *Node) Flush(now Time) Output {
 	n.checkpoint()
 
 	out := Output{Messages: n.outbox, Write: n.startWrite(), Deadline: n.election.probeAt}
-	if l := n.leader; l != nil {
-		out.Deadline = min(l.tickAt, l.lease.lapsesAt())
+	if n.leader != nil {
+		out.Deadline = n.leaderDeadline()
 	}
 	if n.turn.news != nil || n.turn.page != nil {
 		out.Deadline = n.now

@@ -14,6 +14,9 @@ import (
 // take longer to send than the lease lasts.
 const maxBytesInFlight = 1 << 20
 
+// gatherFor is the longest that a batch waits for the one before it to be chosen, in leases.
+const gatherFor = 0.002
+
 // confirmEvery is the least time between heartbeats for reads, while any is unanswered.
 const confirmEvery = 500 * time.Microsecond
 
@@ -71,20 +74,41 @@ func (n *Node) nextWish() (Value, bool) {
 		members := l.change
 		l.change = nil
 		return Value{Kind: NewMembers, Epoch: l.epoch, Members: members}, true
-	case len(l.queue) > 0 && !n.disk.busy && l.bytesInFlight() < maxBytesInFlight && !n.isTooSoon():
-		// Waiting for the disk is all the batching there is. A lone command goes
-		// at once, and under load a batch is what arrived during one sync.
+	case len(l.queue) > 0 && !n.disk.busy && l.bytesInFlight() < maxBytesInFlight && n.now >= n.nextBatchAt():
 		return Value{Kind: Batch, Epoch: l.epoch, Commands: l.takeBatch(n.cfg.PageBytes)}, true
 	}
 	return Value{Kind: NoOp}, l.next < n.memberships.newest().From // This hurries a new membership in.
 }
 
-// isTooSoon spreads a busy window over the round trip. Otherwise its slots would leave
-// together on a long link, and later commands would wait for them to return.
-func (n *Node) isTooSoon() bool {
+// nextBatchAt says when the commands that have gathered may leave. Under a light load they go
+// at once. Under a heavy one they wait for the batch in flight, since every batch costs each
+// replica a sync. They do not wait long, so on a long link many batches are in flight.
+func (n *Node) nextBatchAt() Time {
 	l := n.leader
-	oldest, newest := n.now.Sub(l.flights[n.applied+1].sentAt), n.now.Sub(l.flights[l.next-1].sentAt)
-	return len(l.flights) > n.cfg.Window/2 && newest < oldest/time.Duration(n.cfg.Window)
+	if len(l.flights) == 0 {
+		return n.now
+	}
+	oldest, newest := l.flights[n.applied+1].sentAt, l.flights[l.next-1].sentAt
+	var gap time.Duration
+	if len(l.highest[l.next-1].Value.Commands) > 1 {
+		gap = n.leases(gatherFor)
+	}
+	if len(l.flights) > n.cfg.Window/2 {
+		// The rest of the window is spread over the round trip. Otherwise its slots would
+		// leave together, and later commands would wait for them to return.
+		gap = max(gap, newest.Sub(oldest)/time.Duration(max(n.cfg.Window-1, 1)))
+	}
+	return newest.Add(gap)
+}
+
+// leaderDeadline says when the leader next has something to do, if no input comes.
+func (n *Node) leaderDeadline() Time {
+	l := n.leader
+	deadline := min(l.tickAt, l.lease.lapsesAt())
+	if at := n.nextBatchAt(); len(l.queue) > 0 && at > n.now {
+		deadline = min(deadline, at)
+	}
+	return deadline
 }
 
 func (l *leader) bytesInFlight() (size int) {
