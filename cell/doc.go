@@ -14,6 +14,7 @@
 //	reads.go      the three ways to read
 //	writes.go     invalidate, propose, apply, answer
 //	ready.go      whose command is proposed next
+//	waiters.go    passing a busy lock on in one round
 //	keepalive.go  sessions at the master
 //	version.go    old and new programs in one cell
 //	readleases.go, holder.go  a variant, in which other replicas answer reads

@@ -30,6 +30,7 @@ type master struct {
 	cachers *cache.Directory
 
 	held         []*proposal // waiting for cachers
+	deferred     deferred    // waiting to share a batch
 	ready        readyQueue  // waiting for room among those in flight
 	proposed     []*proposal // in the order in which they will be applied
 	costInFlight int
@@ -61,7 +62,7 @@ type master struct {
 
 func newMaster(r *Replica, epoch paxos.Epoch) *master {
 	m := &master{
-		Replica: r, epoch: epoch, began: r.now, changed: true, verifyAt: r.now.Add(verifyEvery),
+		Replica: r, epoch: epoch, began: r.now, changed: true, verifyAt: r.now.Add(verifyEvery), deferred: deferred{until: r.now},
 		byRequest: map[requestKey]*proposal{}, awaiting: map[claimKey]caller{},
 		evicting: map[namespace.SessionID]caller{}, removing: map[string]bool{},
 		backups: map[*frontend.Conn]*backup{}, offers: map[paxos.ReplicaID]offer{},
@@ -115,6 +116,7 @@ func (m *master) doChores() {
 			m.log(&namespace.Verify{}, func() { m.verified = m.state.Revision() })
 		}
 	}
+	m.reviewDeferred()
 	m.proposeReady()
 }
 
@@ -133,7 +135,7 @@ func (m *master) nextChore() paxos.Time {
 	if m.changed || m.front.Turn.Behind() || m.hasConfirmedRead() {
 		return m.now
 	}
-	return min(m.leases.Next(), m.nextTick(), m.verifyAt)
+	return min(m.leases.Next(), m.nextTick(), m.verifyAt, m.deferred.deadline())
 }
 
 // served is how long this master has certainly served, even if its clock is fast.

@@ -258,7 +258,7 @@ func (r *Replica) Stats() Stats {
 	s.Quota, s.Used = r.state.Usage()
 	s.LeaseFloor, s.Version, s.Overloaded = r.state.LeaseFloor(), r.state.Version(), r.front.Overloaded
 	if m := r.master; m != nil {
-		s.Epoch, s.Pending = m.epoch, len(m.held)+m.ready.len+len(m.proposed)
+		s.Epoch, s.Pending = m.epoch, len(m.held)+len(m.deferred.acquires)+m.ready.len+len(m.proposed)
 	}
 	return s
 }

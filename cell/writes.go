@@ -79,7 +79,7 @@ func (m *master) admit(p *proposal, frameBytes int) (admitted bool) {
 func (m *master) submit(p *proposal) {
 	m.cachers.Begin(p.footprint)
 	if m.clear(p) {
-		m.proposeWhenRoom(p)
+		m.proposeOrDefer(p)
 		return
 	}
 	m.cfg.Lab.Reach(rule.WriteWaited)
@@ -107,7 +107,7 @@ func (m *master) releaseWrites() {
 			return false
 		}
 		m.cfg.Observe(WriteReleased{p.command.Session, p.command.Number, p.footprint.Keys[0]})
-		m.proposeWhenRoom(p)
+		m.proposeOrDefer(p)
 		return true
 	})
 }

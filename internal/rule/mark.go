@@ -45,6 +45,7 @@ const (
 	LearningResumed
 	FanOutResumed
 	CommandQueued
+	AcquireDeferred
 	CommandContinued
 	VersionRaised
 	HolderRead
@@ -97,6 +98,7 @@ var markNames = [Marks]string{
 	LearningResumed:     "a replica left chosen values for its next turn",
 	FanOutResumed:       "a master left events or invalidations for its next turn",
 	CommandQueued:       "a command waited for room among those in flight",
+	AcquireDeferred:     "an Acquire behind other waiters was kept for the next batch",
 	CommandContinued:    "a command's consequences were finished by another",
 	VersionRaised:       "the cell's version was raised",
 }
