@@ -22,6 +22,13 @@ type fuse struct {
 
 func (f *fuse) blow(cause error) { f.first.CompareAndSwap(nil, &cause) }
 
+// check blows the fuse if there is an error.
+func (f *fuse) check(err error) {
+	if err != nil {
+		f.blow(err)
+	}
+}
+
 // cause returns what blew the fuse, or nil while it is whole.
 func (f *fuse) cause() error {
 	if cause := f.first.Load(); cause != nil {
@@ -33,9 +40,7 @@ func (f *fuse) cause() error {
 // guard makes a change to the disk unless the fuse has blown. It returns nil.
 func (f *fuse) guard(change func() error) error {
 	if f.cause() == nil {
-		if err := change(); err != nil {
-			f.blow(err)
-		}
+		f.check(change())
 	}
 	return nil
 }
@@ -109,8 +114,6 @@ func (f fusedFile) SyncTo(length int64) (full bool, err error) {
 }
 
 func (f fusedFile) Close() error {
-	if err := f.File.Close(); err != nil {
-		f.fuse.blow(err)
-	}
+	f.fuse.check(f.File.Close())
 	return nil
 }

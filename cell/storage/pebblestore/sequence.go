@@ -56,7 +56,7 @@ func checkSequence(disk vfs.FS, dir string) error {
 		}
 	}
 
-	synced, err := readWitness(disk, dir)
+	synced, err := readWitness(disk, disk.PathJoin(dir, witnessName))
 	if err == nil && next < synced {
 		return fmt.Errorf("%w: its last %d synced changes are missing", ErrDamaged, synced-next)
 	}

@@ -1,5 +1,11 @@
 // Package pebblestore keeps a replica's rows in Pebble.
 //
+// # The journal
+//
+// Most of what a replica writes is log entries, which it deletes a moment later. After
+// [Store.StartJournal], a write goes to a file of the store's own, and only what is still
+// wanted some megabytes later goes on to Pebble. Close moves the rest there too.
+//
 // # Failures
 //
 // A failed write or sync, in the foreground or in a compaction, comes back from
@@ -18,6 +24,9 @@
 // The module's docs/storage.md lists the damage that cannot be detected.
 //
 //	store.go     opening, writing and reading
+//	journal.go   the journal's files
+//	fold.go      moving the journal into Pebble
+//	effect.go    what some of its records come to
 //	fuse.go      turning the disk's failures into errors
 //	sequence.go  checking that no synced change is missing
 //	witness.go   the file that says how many were synced
@@ -26,6 +35,7 @@
 // # Names that are not for other modules
 //
 // Options.FS is for this module's tests, which give it a disk that fails.
+// [Store.StartJournal] is for its replicas.
 package pebblestore
 
 import (
@@ -72,6 +82,12 @@ type Store struct {
 	// pending gathers the writes applied since the last commit, so that Apply and
 	// Sync together make one trip through Pebble's commit pipeline.
 	pending *pebble.Batch
+
+	journal      *journal      // nil unless one has been started
+	journalBytes int           // the size of a full file
+	deletions    []deletion    // those in the journal's two files
+	folded       chan struct{} // nil unless the older file is being folded, or has been
+	leftover     *leftover     // nil unless read-only
 }
 
 // Create makes an empty store in dir, and dir itself if need be.
@@ -106,7 +122,13 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, s.explain(err)
 	}
 	if err = checkSequence(s.fuse, dir); err == nil {
-		err = s.openPebble(o.ReadOnly, false)
+		err = s.openPebble(true, false)
+	}
+	if err == nil {
+		s.leftover, err = s.readLeftover()
+	}
+	if err == nil && !o.ReadOnly {
+		err = s.makeWritable()
 	}
 	if err != nil {
 		return nil, s.abandon(asDamage(err))
@@ -120,19 +142,27 @@ func (s *Store) MakeWritable() error {
 	if s.witness != nil {
 		return nil
 	}
-	err := s.db.Close()
-	s.db = nil
+	return s.explain(s.makeWritable())
+}
+
+func (s *Store) makeWritable() error {
+	err, left := s.db.Close(), s.leftover
+	s.db, s.leftover = nil, nil
 	if err == nil {
 		err = s.openPebble(false, false)
 	}
-	return s.explain(err)
+	if err == nil && left != nil {
+		s.foldEffect(left.effect, left.first, left.end)
+		s.removeJournal()
+	}
+	return cmp.Or(err, s.fuse.cause())
 }
 
 func newStore(dir string, o Options) *Store {
 	if o.FS == nil {
 		o.FS = vfs.Default
 	}
-	return &Store{dir: dir, fuse: &fuse{FS: o.FS}}
+	return &Store{dir: dir, fuse: &fuse{FS: o.FS}, journalBytes: journalBytes}
 }
 
 // exists comes first, since Pebble makes a directory even when told not to create.
@@ -175,14 +205,13 @@ func asDamage(err error) error {
 // tuning suits a store that is written all the time and read once, at start-up.
 func (s *Store) tuning(readOnly, create bool) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 s.fuse,
-		Lock:               s.lock,
-		ReadOnly:           readOnly,
-		ErrorIfExists:      create,
-		ErrorIfNotExists:   !create,
-		FormatMajorVersion: pebble.FormatWALSyncChunks,
-		CacheSize:          1 << 20,
-		// Most log slots are trimmed before a memtable of this size is flushed.
+		FS:                          s.fuse,
+		Lock:                        s.lock,
+		ReadOnly:                    readOnly,
+		ErrorIfExists:               create,
+		ErrorIfNotExists:            !create,
+		FormatMajorVersion:          pebble.FormatWALSyncChunks,
+		CacheSize:                   1 << 20,
 		MemTableSize:                8 << 20,
 		MemTableStopWritesThreshold: 4,
 		// Overlapping tables slow only reads, and a stalled write costs a master its lease.
@@ -227,6 +256,9 @@ func (s *Store) Apply(w paxos.Write) (err error) {
 			// An empty range would take a sequence number that no table records.
 		case c.End != nil:
 			err = s.pending.DeleteRange(c.Key, c.End, nil)
+			if s.journal != nil {
+				s.deletions = append(s.deletions, deletion{s.journal.witness.next, string(c.Key), string(c.End)})
+			}
 		case c.Value == nil:
 			err = s.pending.Delete(c.Key, nil)
 		default:
@@ -245,14 +277,23 @@ func (s *Store) Sync() error {
 	if err := s.explain(nil); err != nil || s.pending.Empty() {
 		return err
 	}
-	changes := uint64(s.pending.Count())
-	if err := s.pending.Commit(pebble.Sync); err != nil {
+	if s.journal != nil {
+		s.syncToJournal()
+	} else {
+		s.commit(s.pending)
+	}
+	return s.explain(nil)
+}
+
+// commit makes a batch durable in Pebble, and empties it.
+func (s *Store) commit(batch *pebble.Batch) {
+	changes := uint64(batch.Count())
+	if err := batch.Commit(pebble.Sync); err != nil {
 		s.fuse.blow(err)
 	} else {
 		s.witness.advance(changes)
 	}
-	s.pending.Reset()
-	return s.explain(nil)
+	batch.Reset()
 }
 
 // Scan implements [storage.Store].
@@ -260,7 +301,11 @@ func (s *Store) Scan(visit func(paxos.Row) error) error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
-	rows, err := s.db.NewIter(nil)
+	source, err := s.allRows()
+	if err != nil {
+		return s.explain(err)
+	}
+	rows, err := source.NewIter(nil)
 	if err != nil {
 		return s.explain(err)
 	}
@@ -268,6 +313,9 @@ func (s *Store) Scan(visit func(paxos.Row) error) error {
 		value, err := rows.ValueAndErr()
 		if err != nil {
 			break // Close reports it.
+		}
+		if bytes.Equal(rows.Key(), unfoldedKey) {
+			continue
 		}
 		if err := visit(paxos.Row{Key: rows.Key(), Value: value}); err != nil {
 			_ = rows.Close() // The visitor's error is the cause.
@@ -279,6 +327,9 @@ func (s *Store) Scan(visit func(paxos.Row) error) error {
 
 // Close implements [storage.Store].
 func (s *Store) Close() error {
+	if s.journal != nil {
+		s.endJournal()
+	}
 	var err error
 	if s.db != nil {
 		err = s.db.Close()

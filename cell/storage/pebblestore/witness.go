@@ -12,9 +12,9 @@ import (
 
 const witnessName = "WITNESS"
 
-// witness is a file that says how far Pebble had synced: a sequence number, then
-// its complement as a check. It is written only after the sync, so however stale
-// a crash leaves it, it never claims too much.
+// witness is a file that says how far Pebble or the journal had synced: a sequence
+// number, then its complement as a check. It is written only after the sync, so however
+// stale a crash leaves it, it never claims too much.
 type witness struct {
 	file vfs.File
 	// next is the sequence number of the next change. It is counted here because
@@ -50,9 +50,9 @@ func (w *witness) close() error { return errors.Join(w.file.Sync(), w.file.Close
 
 // readWitness returns the number below which every change was synced, or zero if
 // that is unknown. A crash may leave the witness missing, empty or torn.
-func readWitness(disk vfs.FS, dir string) (uint64, error) {
+func readWitness(disk vfs.FS, path string) (uint64, error) {
 	var buf [16]byte
-	file, err := disk.Open(disk.PathJoin(dir, witnessName))
+	file, err := disk.Open(path)
 	if err == nil {
 		_, err = file.ReadAt(buf[:], 0)
 		_ = file.Close() // It was only read.

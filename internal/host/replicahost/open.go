@@ -29,10 +29,24 @@ func Open(dir string, o Options) (*Server, error) {
 		return nil, closeAfter(store, fmt.Errorf("%s: %w", dir, err))
 	}
 	// This comes after every check, because Pebble now rewrites and deletes files.
-	if err := store.MakeWritable(); err != nil {
+	err = store.MakeWritable()
+	if isFirstFormat(rows[0].Key, rows[0].Value) {
+		s.onUpgrade = store.StartJournal
+	} else if err == nil {
+		err = store.StartJournal()
+	}
+	if err != nil {
 		return nil, closeAfter(store, err)
 	}
 	return s, nil
+}
+
+// isFirstFormat reports whether a label lets the first release open its store. That
+// release knows of no journal, so such a store goes without one until it is upgraded.
+func isFirstFormat(key, value []byte) bool { return string(key) == labelKey && value[0] == 1 }
+
+func isUpgrade(c paxos.Change) bool {
+	return string(c.Key) == labelKey && !isFirstFormat(c.Key, c.Value)
 }
 
 // New is [Open] for a store that is open already, and all of its rows.
@@ -63,8 +77,9 @@ func New(dir string, store storage.Store, rows []paxos.Row, o Options) (*Server,
 	return s, nil
 }
 
-// These are from the layout of [paxos.NewStore].
+// These are from the layout of [cell.NewStore].
 const (
+	labelKey     = "#"
 	foundingSlot = 1
 	promiseKey   = "p"
 )

@@ -66,6 +66,7 @@ type Server struct {
 
 	Store        storage.Store // the disk goroutine's, while serving
 	Incarnations *Incarnations
+	onUpgrade    func() error // if set, it follows a write that raises the store's format
 
 	running    context.Context // ends, with the reason, when the replica stops
 	cancel     context.CancelCauseFunc

@@ -3,6 +3,7 @@ package replicahost
 import (
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/chubby/chubby/internal/host/clock"
 	"github.com/chubby/chubby/internal/host/connloop"
@@ -76,11 +77,7 @@ func (s *Server) runDisk() {
 			return
 		case w := <-s.writes:
 			began := clock.Now()
-			err := s.Store.Apply(w)
-			if err == nil {
-				err = s.Store.Sync()
-			}
-			if err != nil {
+			if err := s.write(w); err != nil {
 				s.replica.HandOver(s.begin())
 				s.end()
 				s.stop(fmt.Errorf("a write to the disk failed: %w", err))
@@ -94,4 +91,15 @@ func (s *Server) runDisk() {
 			s.end()
 		}
 	}
+}
+
+func (s *Server) write(w paxos.Write) error {
+	if err := s.Store.Apply(w); err != nil {
+		return err
+	}
+	err := s.Store.Sync()
+	if err == nil && s.onUpgrade != nil && slices.ContainsFunc(w, isUpgrade) {
+		err = s.onUpgrade()
+	}
+	return err
 }
