@@ -55,6 +55,9 @@ func (s *Store) Sync() error {
 // Unsynced returns how many writes have been applied since the last Sync.
 func (s *Store) Unsynced() int { return len(s.unsynced) }
 
+// Synced returns the value that a key has without the unsynced writes, or nil.
+func (s *Store) Synced(key string) []byte { return s.synced[key] }
+
 // Crash cuts the power: of the unsynced writes, only the first keep survive.
 // The store can be used again at once.
 func (s *Store) Crash(keep int) {

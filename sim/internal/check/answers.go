@@ -36,6 +36,7 @@ type Request struct {
 	call    wire.Call
 	at      time.Duration
 	version int // the cell's, at that time
+	arrival arrival
 	copies  int // those that have arrived, and have no answer yet
 }
 
@@ -99,6 +100,7 @@ func (d *Dialogue) Arrived(r *Request) {
 		d.open[id] = r
 	}
 	d.open[id].copies++
+	d.checker.tenureOf(d.server).onRequest(d.open[id])
 }
 
 // Answered judges a reply as it leaves the server.
@@ -108,6 +110,7 @@ func (d *Dialogue) Answered(m wire.Message) {
 	if r == nil {
 		return
 	}
+	c.tenureOf(d.server).onReply(r, m)
 	r.copies--
 	if r.copies == 0 {
 		delete(d.open, id)

@@ -11,6 +11,13 @@
 //	store.go     no damaged store opened; no version that a member cannot apply
 //	votes.go     promises kept; quorums gathered; one value a ballot
 //	lease.go     one lease holder; no session ended while it is trusted
+//	conduct.go   one replica, held to its own clock and disk; it has the next three files
+//	disks.go     nothing is claimed before it is synced; the log is trimmed neither late nor early
+//	grants.go    a grantor is bound for a lease; a master's lease has a quorum's grants
+//	members.go   the members change by one allowed step at a time
+//	tenure.go    one master's leases to sessions, and its reads; it has the next two files
+//	cachers.go   nothing changes while a session may be caching it
+//	owed.go      a master with no command under way owes nothing
 //	holders.go   no read lease outlives its master; a holder has accepted every write
 //	locks.go     exclusion, order, fencing numbers, lock-delay, sequencers
 //	files.go     linearizable contents
@@ -74,6 +81,7 @@ type Checker struct {
 	machine        *machineAccount // nil if the replicas are Chubby's
 	log            logAccount
 	votes          voteAccount
+	conduct        conductAccount
 	leases         []*masterLease
 	readLeases     []readLease
 	grantedUntil   map[string]paxos.Time // by holder, on its own clock: the most that any grant could mean
@@ -100,6 +108,7 @@ type Cell struct {
 func New(now func() time.Duration, cell Cell) *Checker {
 	return &Checker{
 		reference: newReferenceAccount(cell.Version, cell.Slice),
+		conduct:   newConductAccount(),
 		machine:   newMachineAccount(cell.StateMachine),
 		answers:   answerAccount{asked: map[requestKey]namespace.Command{}, refusals: map[refusal]time.Duration{}, shutOut: map[watched]time.Duration{}},
 		votes: voteAccount{

@@ -303,6 +303,7 @@ func TestEveryViolationSiteFires(t *testing.T) {
 		}
 	}
 	maps.Copy(misdeeds, machineMisdeeds)
+	maps.Copy(misdeeds, conductMisdeeds)
 	for words, misdeed := range misdeeds {
 		s := newStage()
 		misdeed(s)

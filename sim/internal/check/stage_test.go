@@ -19,6 +19,8 @@ type stage struct {
 	*check.Checker
 	now     time.Duration
 	honest  *model.State
+	conduct *check.Conduct // r1's, once it has been started
+	epoch   paxos.Epoch
 	slot    paxos.Slot
 	numbers uint64
 	first   check.Seen // the file as it was made
@@ -72,9 +74,16 @@ func (s *stage) apply(by namespace.SessionID, op namespace.Op, spoil func(*cell.
 	if spoil != nil {
 		spoil(a)
 	}
-	s.Observe(s.r1, paxos.ValueApplied{Entry: entry(s.slot, low, "a")})
-	s.Observe(s.r1, a)
+	e := entry(s.slot, low, "a")
+	e.Value.Epoch = s.epoch
+	s.observe(paxos.ValueApplied{Entry: e})
+	s.observe(a)
 	s.now += time.Millisecond
+}
+
+func (s *stage) observe(event any) {
+	s.Observe(s.r1, event)
+	s.conduct.Did(event)
 }
 
 func entry(slot paxos.Slot, b paxos.Ballot, command string) paxos.Entry {
@@ -109,6 +118,7 @@ func (s *stage) propose(slot paxos.Slot, command string) {
 
 // answer has r1 give a reply to alice's request.
 func (s *stage) answer(request, reply wire.Call) {
+	request.Head().Epoch = s.epoch
 	d := s.Dialogue(s.alice, s.r1, "alice")
 	d.Arrived(s.Asked(request))
 	d.Answered(reply)

@@ -15,7 +15,7 @@ var faults = []func(*generator){
 	(*generator).weather, (*generator).partition, (*generator).partialCuts, (*generator).lateMessages, (*generator).resets,
 	(*generator).lateAnswers, (*generator).briefMasters, (*generator).ghostOfMaster, (*generator).staleCandidate, (*generator).bareQuorum,
 	(*generator).lostClient, (*generator).strandedCacher,
-	(*generator).operate, (*generator).reconfigure, (*generator).rivals, (*generator).lateFetch,
+	(*generator).operate, (*generator).reconfigure, (*generator).rivals, (*generator).lateFetch, (*generator).hole,
 }
 
 // aim waits for a telling moment at some replica, which is then called "it".
@@ -278,6 +278,20 @@ func (g *generator) lateFetch() {
 	g.step("deliver any -> laggard")
 	g.wait(0.5)
 	g.step("deliver any -> any")
+}
+
+// hole has a master's later proposal accepted without its earlier one, and then ends that master.
+func (g *generator) hole() {
+	g.step("let old = last-master")
+	g.step("drop old -> any accept")
+	g.step("wait %v until old sends accept", 2*g.lease)
+	g.step("deliver old -> any accept")
+	g.step("wait %v until old sends accept", g.lease/6)
+	g.step("drop old -> any accept")
+	g.step("wait %v until any sends accepted", g.lease/6)
+	g.step("%s old", oneOf(g, "crash", "isolate"))
+	g.wait(4)
+	g.step("deliver old -> any accept")
 }
 
 // bareQuorum leaves the master just a majority, and then upsets one of that majority.

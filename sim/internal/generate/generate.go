@@ -52,15 +52,27 @@ func (g *generator) scenario(seed uint64, apps []string) string {
 	if seed%proxyEvery == 0 && !g.notChubby {
 		g.addProxy(seed)
 	}
-	if g.grace == "" && g.chance(20) && !g.notChubby {
+	isDrilled := g.builtIn && seed%drillEvery == 0 && seed%commandsEvery != 1
+	if g.grace == "" && g.chance(20) && !g.notChubby && !isDrilled {
 		g.survive()
 	}
-	if g.chance(5) {
+	if g.chance(5) && !isDrilled {
 		g.operateWhileIdle()
 	}
-	g.addClients(apps)
+	isDrilledIdle := isDrilled && g.chance(60)
+	if isDrilledIdle {
+		g.drill()
+	}
+	if g.builtIn && seed%commandsEvery == 1 {
+		g.addCommanders()
+	} else {
+		g.addClients(apps)
+	}
 	if g.builtIn {
 		g.addRecipesAndNames(seed)
+	}
+	if isDrilled && !isDrilledIdle {
+		g.drill()
 	}
 	calm := g.leases(2)
 	g.step("wait %v", calm)
@@ -80,6 +92,10 @@ func oneOf[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choi
 // leases returns a time of up to so many master leases.
 func (g *generator) leases(most float64) time.Duration {
 	return time.Duration(g.Float64() * most * float64(g.lease)).Round(time.Millisecond)
+}
+
+func (g *generator) exactly(leases float64) time.Duration {
+	return time.Duration(leases * float64(g.lease))
 }
 
 func (g *generator) wait(most float64) { g.step("wait %v", g.leases(most)) }
@@ -156,6 +172,20 @@ func (g *generator) addClients(apps []string) {
 		for _, name := range g.clients[:2] {
 			g.step("%s load rate=%d writes=%d%% keys=3%s", name, oneOf(g, 2, 10), oneOf(g, 10, 50), g.sometimes(50, "skew", "zipf"))
 		}
+	}
+}
+
+// commandsEvery says how many seeds there are to each that runs the commands workload. None of those has a proxy.
+const commandsEvery = 4 * proxyEvery
+
+// addCommanders has clients that run no other workload, since the quotas would not let them.
+func (g *generator) addCommanders() {
+	g.clients, g.builtIn = []string{"alice", "bob", "root"}, false
+	g.step("client alice%s", g.at())
+	g.step("client bob%s", g.at())
+	g.step("client root principal=admin%s", g.at())
+	for _, name := range g.clients {
+		g.step("%s run commands", name)
 	}
 }
 

@@ -110,6 +110,7 @@ func (r *runner) settle() {
 		return r.Check.Leftover(func(path string) bool { return strings.HasPrefix(path, world.Within(workload.Dir)) })
 	})
 	r.eventually(bound, r.laggard)
+	r.eventually(bound, r.oldVersion)
 	if r.readLeasesFit() {
 		r.eventually(bound, r.holderWithoutLease)
 	}
@@ -185,6 +186,22 @@ func (r *runner) holderWithoutLease() string {
 		if r.ReadLeases.Has(member.ID) && replica.Up && replica != r.Master() && !replica.Locate().HoldsReadLease {
 			return replica.Name() + " has no read lease"
 		}
+	}
+	return ""
+}
+
+// oldVersion complains of a cell whose members are all up, and could all apply a newer version.
+func (r *runner) oldVersion() string {
+	oldest, applicable := namespace.NewestVersion, namespace.NewestVersion
+	for _, member := range r.Members() {
+		replica := r.Replicas[member.ID-1]
+		if !replica.Up {
+			return ""
+		}
+		oldest, applicable = min(oldest, replica.Core.Stats().Version), min(applicable, replica.Version)
+	}
+	if oldest < applicable {
+		return fmt.Sprint("the cell is still at version ", oldest)
 	}
 	return ""
 }

@@ -20,3 +20,13 @@ func TestHolderThatGetsNoLeaseFailsTheRun(t *testing.T) {
 	require.NotNil(t, violation)
 	assert.Contains(t, violation.Text, "r3 has no read lease")
 }
+
+func TestCellThatIsNeverUpgradedFailsTheRun(t *testing.T) {
+	steps := goSteps{"only-claim-an-upgrade": func(r *runner) error {
+		r.Replicas[0].Version = 2
+		return nil
+	}}
+	violation, _ := steps.play(t, "cell replicas=1 version=1\nsay only-claim-an-upgrade\nsettle", rule.None, false)
+	require.NotNil(t, violation)
+	assert.Contains(t, violation.Text, "still at version 1")
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/chubby/chubby/namespace"
 )
 
-// Faults returns every reason for which an operation is wrong in any state. Such an
+// Faults returns every reason for which a client's operation is wrong in any state. Such an
 // operation must never reach the log, and may be refused for any of these reasons.
 func Faults(op namespace.Op) (faults []namespace.Error) {
 	switch op := op.(type) {
@@ -22,14 +22,27 @@ func Faults(op namespace.Op) (faults []namespace.Error) {
 		faults = append(faults, faultInPath(op.Path), faultInContents(op.Contents))
 	case *namespace.SetACL:
 		faults = append(faultsInACL(op.ACL), faultInPath(op.Path))
+	case *namespace.Open:
+		faults = append(faults, faultInPath(op.Path))
 	case *namespace.Delete:
 		faults = append(faults, faultInPath(op.Path))
 	case *namespace.Acquire:
 		if op.Mode != namespace.Exclusive && op.Mode != namespace.Shared {
 			faults = append(faults, namespace.ErrInvalid)
 		}
+		if op.Delay < 0 || op.Delay > namespace.MaxLockDelay {
+			faults = append(faults, namespace.ErrLimit)
+		}
+		faults = append(faults, faultInPath(op.Path))
 	case *namespace.Txn:
 		faults = faultsInTxn(op)
+	case *namespace.CreateSession:
+		if op.Lease < namespace.MinLease || op.Lease > namespace.MaxLease {
+			faults = append(faults, namespace.ErrLimit)
+		}
+	case *namespace.Tick, *namespace.Return, *namespace.Expire, *namespace.RemoveOrphan, *namespace.Continue,
+		*namespace.Verify, *namespace.SetLeaseFloor, *namespace.SetQuota, *namespace.SetVersion:
+		faults = append(faults, namespace.ErrDenied) // These are the master's own.
 	}
 	return slices.DeleteFunc(faults, func(reason namespace.Error) bool { return reason == ok })
 }

@@ -14,13 +14,13 @@
 //	sessions.go  sessions, direct or behind a proxy
 //	retry.go     the retry table
 //	steps.go     work that takes several commands
+//	master.go    what the state asks of a master
 //	query.go     reads
 //	history.go   reads of earlier states
 //	form.go      requests that are wrong in any state
 //	compare.go   what it takes to agree with the model
 //
-// It leaves out the wording of errors, how long a new master lets a session live, and
-// the cell's limits on memory, which begin at 128 MiB.
+// It leaves out the wording of errors, and the cell's limits on memory, which begin at 128 MiB.
 package model
 
 import (
@@ -46,8 +46,9 @@ type State struct {
 	requested map[sessionRequest]*session // the sessions that are behind no proxy
 	delayed   map[string]bool             // the locks that are serving a lock-delay
 
-	version int
-	quota   namespace.Quota
+	version    int
+	quota      namespace.Quota
+	leaseFloor time.Duration
 
 	lastInstance, lastFence uint64
 	lastSession             namespace.SessionID
@@ -86,8 +87,11 @@ func New(version, slice int) *State {
 // Version returns the cell's version.
 func (s *State) Version() int { return s.version }
 
-// BeginEpoch notes that a new master counts its time served from now.
-func (s *State) BeginEpoch() { s.servedAtEpoch = s.served }
+// BeginEpoch notes that a new master counts its time served from now, and has heard from no session.
+func (s *State) BeginEpoch() {
+	s.servedAtEpoch = s.served
+	s.markSilent()
+}
 
 // Apply carries out a command. It returns the result that is due, and what changed.
 func (s *State) Apply(c *namespace.Command) (namespace.Result, []Change) {
@@ -160,7 +164,9 @@ func (s *State) applyForMaster(op namespace.Op) namespace.Result {
 		s.version = max(s.version, op.Version)
 	case *namespace.SetQuota:
 		s.setQuota(op.Quota)
-	case *namespace.Tick, *namespace.Verify, *namespace.SetLeaseFloor:
+	case *namespace.SetLeaseFloor:
+		s.leaseFloor = op.Floor
+	case *namespace.Tick, *namespace.Verify:
 	default:
 		panic(fmt.Sprintf("the model has no %T for the master", op))
 	}

@@ -156,22 +156,26 @@ func (s *State) remove(name string) {
 
 // removeIfOrphan deletes an ephemeral node that has no children, and that no handle keeps.
 func (s *State) removeIfOrphan(name string) {
-	n := s.nodes[name]
-	if n != nil && n.ephemeral && s.children[name] == 0 && s.keepers[n.instance] == 0 {
+	if s.isOrphan(name) {
 		s.remove(name)
 	}
 }
 
+func (s *State) isOrphan(name string) bool {
+	n := s.nodes[name]
+	return n != nil && n.ephemeral && s.children[name] == 0 && s.keepers[n.instance] == 0
+}
+
 // hasRoomFor reports whether the quota allows some more bytes. It always allows fewer.
 func (s *State) hasRoomFor(growth int) bool {
-	if growth <= 0 {
-		return true
-	}
-	used := s.bytes
+	return growth <= 0 || s.bytesInQuota()+growth <= s.quota.Bytes
+}
+
+func (s *State) bytesInQuota() int {
 	if s.version == 1 {
-		used += s.bytesInResults()
+		return s.bytes + s.bytesInResults()
 	}
-	return used+growth <= s.quota.Bytes
+	return s.bytes
 }
 
 // Ephemerals returns the paths of the ephemeral nodes that have no children, in no order.

@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/chubby/chubby/namespace"
 )
@@ -12,6 +13,9 @@ type session struct {
 	id        namespace.SessionID
 	principal string
 	nonce     uint64
+	lease     time.Duration
+	caching   bool
+	silence   *silence // It is nil if this epoch's master has heard from the session.
 	isProxy   bool
 	via       *session   // The session of the proxy that it is behind, if it is behind one.
 	clients   []*session // The sessions behind it, oldest first.
@@ -41,7 +45,7 @@ func (s *State) createSession(op *namespace.CreateSession) namespace.Result {
 	if op.Proxy && op.Principal != namespace.ProxyPrincipal && op.Principal != namespace.Administrator {
 		return refusal(namespace.ErrDenied)
 	}
-	return s.beginSession(&session{principal: op.Principal, nonce: op.Nonce, isProxy: op.Proxy})
+	return s.beginSession(&session{principal: op.Principal, nonce: op.Nonce, lease: op.Lease, caching: op.Caching, isProxy: op.Proxy})
 }
 
 func (s *State) createProxied(by *session, op *namespace.CreateProxied) namespace.Result {
@@ -81,6 +85,7 @@ func (s *State) Principal(id namespace.SessionID) string {
 func (s *State) noteReturns(ids []namespace.SessionID) {
 	for _, id := range ids {
 		if s.sessions[id] != nil {
+			s.sessions[id].silence = nil
 			s.noteSession(namespace.SessionReturned, id)
 		}
 	}

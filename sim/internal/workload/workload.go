@@ -21,6 +21,7 @@ const (
 var BuiltIn = map[string]App{
 	"files":      looping((*worker).useFiles),
 	"reads":      looping((*worker).useReads),
+	"commands":   commandsWorkload,
 	"txns":       looping((*worker).useTxns),
 	"acls":       looping((*worker).useACLs),
 	"trees":      looping((*worker).useTrees),

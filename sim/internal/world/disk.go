@@ -78,6 +78,7 @@ func (r *Replica) endSync() {
 	default:
 		Must(d.Store.Sync())
 		d.writing = false
+		r.conduct.Wrote()
 		r.World.tell(r.Machine, Synced{})
 		r.usesDisk(Syncs)
 		r.deliver(d, func() {

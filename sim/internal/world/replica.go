@@ -5,10 +5,12 @@ import (
 
 	"github.com/chubby/chubby/cell"
 	"github.com/chubby/chubby/internal/core/hosted"
+	"github.com/chubby/chubby/internal/rule"
 	"github.com/chubby/chubby/internal/trace"
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/sim/internal/check"
 )
 
 // Replica drives a [hosted.Replica], as package replicahost does on a real machine.
@@ -26,6 +28,7 @@ type Replica struct {
 	LeaseEnd paxos.Time
 	advanced bool // it has applied something since its state was last checked
 
+	conduct      *check.Conduct
 	inbox        inbox
 	stateMachine paxos.StateMachine // the user's, which Core runs; nil for Chubby
 }
@@ -74,7 +77,19 @@ func (r *Replica) start() {
 		w.Check.OpenedDamagedStore(r.Machine)
 	}
 	r.Disk.earlier, r.advanced = rows, true
+	r.watchConduct()
 	r.wake()
+}
+
+// watchConduct leaves out a run in which a rule is broken. That is done to show the harm, and
+// these checks would fail the run whether or not any came of it.
+func (r *Replica) watchConduct() {
+	if w := r.World; w.Rules.Broken == rule.None {
+		r.conduct = w.Check.Conduct(check.Replica{
+			Machine: r.Machine, ID: r.ID, Clock: r.clock, Synced: r.Disk.Store.Synced,
+			Lease: w.MasterLease, Drift: paxos.Drift(w.Drift), CheckpointBytes: w.CheckpointBytes,
+		}, r.Core.Stats().Applied)
+	}
 }
 
 func (r *Replica) stop() {
@@ -88,7 +103,7 @@ func (r *Replica) stop() {
 	w.Check.LeaseEnded(r.Machine)
 	w.Check.ReadLeaseEnded(r.Machine)
 	w.tell(r.Machine, Stopped{})
-	r.Core, r.Epoch, r.Disk.writing = nil, 0, false
+	r.Core, r.conduct, r.Epoch, r.Disk.writing = nil, nil, 0, false
 }
 
 // halt is the replica stopping of its own accord.
@@ -107,7 +122,10 @@ func (r *Replica) Accept(principal string, send func(wire.Message)) served {
 	r.Core.Connect(conn)
 	return served{
 		Request: func(frame []byte) { r.took(r.Core.FromClient(r.clock(), conn, frame)) },
-		Close:   func() { r.Core.Disconnect(conn) },
+		Close: func() {
+			r.conduct.LostClient()
+			r.Core.Disconnect(conn)
+		},
 	}
 }
 
@@ -141,6 +159,7 @@ func (r *Replica) wake() {
 		return
 	}
 	Must(out.Stop)
+	r.conduct.Rests(out.Deadline, r.Core)
 	r.wakeAt(out.Deadline)
 	if len(out.Write) > 0 {
 		r.write(out.Write)
@@ -150,6 +169,7 @@ func (r *Replica) wake() {
 func (r *Replica) toPeer(to paxos.ReplicaID, m wire.Message) {
 	w := r.World
 	w.Check.Sent(r.Machine, m)
+	r.conduct.Sends(to, m)
 	if int(to) > len(w.Replicas) {
 		return // a mistyped address
 	}
@@ -158,6 +178,7 @@ func (r *Replica) toPeer(to paxos.ReplicaID, m wire.Message) {
 		if !r.shakeHands(table, peer) {
 			return
 		}
+		peer.conduct.Receives(r.ID, m)
 		err := peer.Core.FromPeer(peer.clock(), r.ID, frame)
 		if errors.Is(err, cell.ErrOlderProgram) {
 			err = nil // A server would close the connection, which loses the message too.
@@ -170,6 +191,7 @@ func (r *Replica) observe(event any) {
 	w := r.World
 	w.tell(r.Machine, event)
 	w.Check.Observe(r.Machine, event)
+	r.conduct.Did(event)
 	switch e := event.(type) {
 	case paxos.ValueApplied:
 		r.advanced = true

@@ -1,0 +1,96 @@
+package check
+
+import (
+	"time"
+
+	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/paxos"
+)
+
+// owedAccount is what a master has yet to do. A client's retry, or the next write, covers up most
+// of what a master forgets. So it must owe nothing whenever it has no command under way.
+type owedAccount struct {
+	writes   map[requestKey]bool
+	waits    map[claimKey]bool
+	served   time.Duration // as its last command had it
+	lookedAt paxos.Time
+}
+
+// looksPerLease bounds how often a master is looked at, since that takes time.
+const looksPerLease = 5
+
+func newOwedAccount() owedAccount {
+	return owedAccount{writes: map[requestKey]bool{}, waits: map[claimKey]bool{}}
+}
+
+func (a *owedAccount) onRequest(request wire.Call) {
+	switch request := request.(type) {
+	case *wire.Mutate:
+		a.writes[requestKey{request.Session, request.Command.Number}] = true
+	case *wire.AwaitLock:
+		a.waits[claimKey{request.Session, request.Handle}] = true
+	}
+}
+
+func (a *owedAccount) onReply(request wire.Call) {
+	switch request := request.(type) {
+	case *wire.Mutate:
+		delete(a.writes, requestKey{request.Session, request.Command.Number})
+	case *wire.AwaitLock:
+		delete(a.waits, claimKey{request.Session, request.Handle})
+	}
+}
+
+// LostClient reports that a connection has closed. Any request so far may have been on it.
+func (k *Conduct) LostClient() {
+	if k != nil && k.tenure != nil {
+		clear(k.tenure.owed.writes)
+		clear(k.tenure.owed.waits)
+	}
+}
+
+func (t *tenure) checkNothingOwed(core Core) {
+	if t.Clock().Sub(t.owed.lookedAt) < t.Lease/looksPerLease || !t.isLevelWithModel() {
+		return
+	}
+	t.owed.lookedAt = t.Clock()
+	s := core.Stats()
+	if quota, used := t.reference.Usage(); s.Quota != quota || s.Used != used {
+		t.warn("model", "%s had used %+v of the quotas %+v, and the model %+v of %+v", t.Name(), s.Used, s.Quota, used, quota)
+	}
+	if s.Pending > 0 {
+		return
+	}
+	if chore := t.chore(); chore != "" {
+		t.warn("liveness", "%s had no command under way, though it had yet to %s", t.Name(), chore)
+	}
+}
+
+// chore describes something that the master should be doing, or returns "".
+func (t *tenure) chore() string {
+	var ranOut, returned, silent, unanswered bool
+	for id, s := range t.tenants {
+		ranOut, silent = ranOut || s.ranOut, silent || s.silent
+		returned = returned || s.silent && s.heard && !t.session(id).evicted
+	}
+	for key := range t.owed.waits {
+		unanswered = unanswered || !t.reference.IsWaiting(key.session, key.handle)
+	}
+	served := t.surely(t.Clock().Sub(t.began)) - 2*rounding
+	delayEnd, isDelayed := t.reference.NextLockDelay()
+	switch {
+	case len(t.owed.writes) > 0:
+		return "answer a write"
+	case unanswered:
+		return "answer a wait for a lock"
+	case ranOut:
+		return "end a session that had run out"
+	case returned:
+		return "log a session's return"
+	case isDelayed && served >= delayEnd:
+		return "end a lock-delay"
+	case (silent || isDelayed) && served > t.owed.served+t.Lease/2:
+		return "log its time served"
+	}
+	return t.reference.Chore()
+}
