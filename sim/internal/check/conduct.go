@@ -17,12 +17,14 @@ type Conduct struct {
 	*Checker
 	Replica
 
-	applied paxos.Slot
-	ballot  paxos.Ballot // of its last campaign
-	disk    onDisk
-	trims   trimAccount
-	grants  grantAccount
-	tenure  *tenure // nil unless it is Chubby's master
+	applied   paxos.Slot
+	ballot    paxos.Ballot // of its last campaign
+	isLeading bool
+	mustBoost bool // It is acting on a refusal that does not show it to be behind.
+	disk      onDisk
+	trims     trimAccount
+	grants    grantAccount
+	tenure    *tenure // nil unless it is Chubby's master
 }
 
 // Replica is what a [Conduct] needs to know of its replica.
@@ -96,9 +98,13 @@ func (k *Conduct) Did(event any) {
 	case paxos.Elected:
 		k.beginTenure(e.Epoch)
 	case paxos.SteppedDown:
-		k.conduct.resigned[k.ID], k.grants.holdsUntil, k.tenure = k.ballot, 0, nil
+		k.onSteppedDown()
 	case *cell.Applied:
 		k.tenure.onCommand(e)
+	case cell.WriteHeld:
+		k.tenure.countHeld(+1)
+	case cell.WriteReleased:
+		k.tenure.countHeld(-1)
 	case cell.SessionRanOut:
 		k.tenure.onRanOut(e.Session)
 	}
@@ -108,15 +114,26 @@ func (k *Conduct) onCampaign(e paxos.Campaigned) {
 	if last := k.conduct.prepared[k.ID]; !last.Less(e.Ballot) {
 		k.warn("ballot", "%s campaigned at ballot %v, though it had already used %v", k.Name(), e.Ballot, last)
 	}
-	k.ballot = e.Ballot
+	k.ballot, k.isLeading = e.Ballot, true
 	if !e.Boost {
 		k.grants.askedAt = map[paxos.ReplicaID]paxos.Time{}
 	}
 }
 
+func (k *Conduct) onSteppedDown() {
+	if k.mustBoost && k.Clock() < k.grants.holdsUntil {
+		k.warn("liveness", "%s gave up its lease over a refusal, when it had only to raise its ballot", k.Name())
+	}
+	k.conduct.resigned[k.ID] = k.ballot
+	k.isLeading, k.grants.holdsUntil, k.tenure = false, 0, nil
+}
+
 func (k *Conduct) onApplied(e paxos.ValueApplied) {
 	k.applied = e.Entry.Slot
 	k.trims.count(e.Entry.Value)
+	if k.isLeading && e.Entry.Ballot != k.ballot {
+		k.warn("ballot", "%s took slot %d from another replica, and went on with ballot %v", k.Name(), e.Entry.Slot, k.ballot)
+	}
 	if k.log.firstToApply != k.Machine {
 		return
 	}
@@ -137,8 +154,17 @@ func (k *Conduct) Receives(from paxos.ReplicaID, m wire.Message) {
 		k.grants.heard = m.Ballot
 	case *paxos.Grant:
 		k.onGrantReceived(from, m)
+	case *paxos.Refusal:
+		k.mustBoost = m.Trimmed <= k.applied
 	case *paxos.Fetch:
 		k.trims.onFetch(from, k.Clock())
+	}
+}
+
+// Received reports that the replica has taken that message in.
+func (k *Conduct) Received() {
+	if k != nil {
+		k.mustBoost = false
 	}
 }
 

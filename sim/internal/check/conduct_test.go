@@ -28,6 +28,21 @@ var conductMisdeeds = map[string]func(s *stage){
 	"before that was on its disk": func(s *stage) { s.start(nil).Did(paxos.ValueChosen{Entry: entry(9, low, "a")}) },
 	"claimed to have stored":      func(s *stage) { s.start(nil).Sends(2, &paxos.Grant{Stored: 1}) },
 
+	"went on with ballot": func(s *stage) {
+		s.start(nil).Did(paxos.Campaigned{Ballot: high})
+		s.apply(0, &namespace.Tick{}, nil)
+	},
+	"had only to raise its ballot": func(s *stage) {
+		k := s.start(nil)
+		k.Did(paxos.Campaigned{Ballot: low})
+		for _, grantor := range []paxos.ReplicaID{2, 3} {
+			k.Receives(grantor, &paxos.Grant{Ballot: low, Sent: aMinute})
+		}
+		k.Did(paxos.LeaseExtended{Until: aMinute})
+		k.Receives(2, &paxos.Refusal{Ballot: low, Promise: high})
+		k.Did(paxos.SteppedDown{})
+	},
+
 	// Checkpoints.
 	"took no checkpoint": func(s *stage) {
 		k := s.start(nil)
@@ -76,6 +91,24 @@ var conductMisdeeds = map[string]func(s *stage){
 		s.apply(0, &namespace.Tick{}, func(a *cell.Applied) { a.Command.Served = time.Second })
 	},
 	"a longer lease than the log allows": func(s *stage) {
+		s.apply(0, &namespace.SetLeaseFloor{Floor: time.Minute}, nil)
+		s.elect()
+		s.apply(0, &namespace.SetLeaseFloor{}, nil)
+	},
+	"waiting for no client": func(s *stage) {
+		k := s.electWithNoSessions()
+		k.Did(cell.WriteHeld{})
+		k.Rests(aMinute, s)
+	},
+	"kept an event from": func(s *stage) {
+		k := s.electWithNoSessions()
+		s.apply(0, &namespace.CreateSession{Principal: "carol", Lease: time.Hour}, nil)
+		d := s.Dialogue(s.alice, s.r1, "carol")
+		d.Arrived(s.Asked(&wire.KeepAlive{Header: wire.Header{Epoch: s.epoch, Session: his + 1}, Seen: 1}))
+		k.Rests(aMinute, s)
+		d.Answered(&wire.KeepAliveReply{Reply: session.Reply{Serial: 2, Notices: session.Notices{Events: []session.Event{{Revision: 1}}}}})
+	},
+	"not what was left of it": func(s *stage) {
 		s.elect()
 		s.answer(&wire.KeepAlive{Header: fromAlice}, &wire.KeepAliveReply{Reply: session.Reply{Serial: 1, Lease: time.Hour}})
 	},

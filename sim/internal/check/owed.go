@@ -1,10 +1,13 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/chubby/chubby/internal/wire"
+	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/session"
 )
 
 // owedAccount is what a master has yet to do. A client's retry, or the next write, covers up most
@@ -14,6 +17,11 @@ type owedAccount struct {
 	waits    map[claimKey]bool
 	served   time.Duration // as its last command had it
 	lookedAt paxos.Time
+
+	held      int                // writes that wait for cachers
+	rests     int                // how often the master has had nothing to do at once
+	lostAt    int                // the rests before a connection last closed, and one more
+	published namespace.Revision // Every event through this revision was ready at the last rest.
 }
 
 // looksPerLease bounds how often a master is looked at, since that takes time.
@@ -27,6 +35,8 @@ func (a *owedAccount) onRequest(request wire.Call) {
 	switch request := request.(type) {
 	case *wire.Mutate:
 		a.writes[requestKey{request.Session, request.Command.Number}] = true
+	case *wire.Watch:
+		a.published = 0 // It may be owed events of earlier revisions.
 	case *wire.AwaitLock:
 		a.waits[claimKey{request.Session, request.Handle}] = true
 	}
@@ -46,7 +56,44 @@ func (k *Conduct) LostClient() {
 	if k != nil && k.tenure != nil {
 		clear(k.tenure.owed.writes)
 		clear(k.tenure.owed.waits)
+		k.tenure.owed.lostAt = k.tenure.owed.rests + 1
 	}
+}
+
+func (a *owedAccount) hold(s *tenant) { s.waitingSince = a.rests + 1 }
+
+// isHolding reports whether the master surely has a KeepAlive with which it can reach a session.
+func (a *owedAccount) isHolding(s *tenant) bool { return s.waitingSince > a.lostAt }
+
+func (t *tenure) countHeld(added int) {
+	if t != nil {
+		t.owed.held += added
+	}
+}
+
+func (t *tenure) noteRest() {
+	t.owed.rests++
+	if t.isLevelWithModel() {
+		t.owed.published = t.reference.Revision()
+	}
+}
+
+// checkEventsPrompt requires that the master never rested while it had both an event and a way to send it.
+func (t *tenure) checkEventsPrompt(id namespace.SessionID, s *tenant, events []session.Event) {
+	isOld := func(e session.Event) bool { return e.Revision != 0 && e.Revision <= t.owed.published }
+	if t.owed.isHolding(s) && s.waitingSince <= t.owed.rests && slices.ContainsFunc(events, isOld) {
+		t.warn("liveness", "%s kept an event from %s while it held a KeepAlive", t.Name(), t.Owner(id))
+	}
+}
+
+// awaitsClient reports whether there is a session that the master cannot reach at once, or is waiting to hear from.
+func (t *tenure) awaitsClient() bool {
+	for id, s := range t.tenants {
+		if !s.ranOut && (s.silent || !t.owed.isHolding(s) || t.session(id).evicted) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *tenure) checkNothingOwed(core Core) {
@@ -57,6 +104,9 @@ func (t *tenure) checkNothingOwed(core Core) {
 	s := core.Stats()
 	if quota, used := t.reference.Usage(); s.Quota != quota || s.Used != used {
 		t.warn("model", "%s had used %+v of the quotas %+v, and the model %+v of %+v", t.Name(), s.Used, s.Quota, used, quota)
+	}
+	if t.owed.held > 0 && !t.awaitsClient() {
+		t.warn("liveness", "%s held a write back, though it was waiting for no client", t.Name())
 	}
 	if s.Pending > 0 {
 		return

@@ -32,6 +32,7 @@ type tenant struct {
 	serial           uint64     // of the last reply
 	silent, heard    bool       // its return is not logged; but it has sent a KeepAlive
 	ranOut           bool
+	waitingSince     int // The master has held its KeepAlive since before the rest of this number, unless it is zero.
 }
 
 // arrival is when a request reached a master.
@@ -91,11 +92,18 @@ func (t *tenure) onCommand(a *cell.Applied) {
 			t.tenants[e.Session] = &tenant{lease: create.Lease, earliest: now.Add(create.Lease), latest: now.Add(create.Lease), serial: 1}
 			t.soonest = min(t.soonest, now.Add(create.Lease))
 		case e.Kind == namespace.SessionReturned && t.tenants[e.Session] != nil:
-			t.tenants[e.Session].silent = false
+			t.onReturn(t.tenants[e.Session])
 		case e.Kind == namespace.SessionEnded:
 			delete(t.tenants, e.Session)
 			t.caching.forget(e.Session)
 		}
+	}
+}
+
+func (t *tenure) onReturn(s *tenant) {
+	s.silent = false
+	if t.owed.isHolding(s) {
+		t.owed.hold(s)
 	}
 }
 
@@ -127,9 +135,15 @@ func (t *tenure) onRequest(r *Request) {
 		r.arrival = arrival{t.Clock(), t.applied}
 	}
 	t.owed.onRequest(r.call)
-	if request, is := r.call.(*wire.KeepAlive); is && t.tenants[request.Session] != nil {
-		t.tenants[request.Session].heard = true
-		t.caching.acknowledge(request.Session, request.Seen)
+	request, isKeepAlive := r.call.(*wire.KeepAlive)
+	if !isKeepAlive || t.tenants[request.Session] == nil {
+		return
+	}
+	s := t.tenants[request.Session]
+	s.heard = true
+	t.caching.acknowledge(request.Session, request.Seen)
+	if request.Seen == s.serial {
+		t.owed.hold(s)
 	}
 }
 
@@ -156,15 +170,25 @@ func (t *tenure) onKeepAliveReply(id namespace.SessionID, asked arrival, m *wire
 	if s == nil {
 		return
 	}
-	s.earliest = max(s.earliest, asked.at.Add(m.Reply.Lease))
-	t.checkPromise(id, s)
-	if m.Reply.Serial <= s.serial {
-		return
+	if m.Reply.Serial > s.serial {
+		t.onRenewal(id, s, m)
 	}
+	// The lease is counted from some moment between the request's arrival and now.
+	least, most := asked.at.Add(m.Reply.Lease), t.Clock().Add(m.Reply.Lease)
+	if most < s.earliest || least > s.latest {
+		t.warn("session", "%s told %s that its lease was %s, which is not what was left of it", t.Name(), t.Owner(id), Seconds(m.Reply.Lease))
+	}
+	s.earliest = max(s.earliest, least)
+	t.checkPromise(id, s)
+}
+
+func (t *tenure) onRenewal(id namespace.SessionID, s *tenant, m *wire.KeepAliveReply) {
 	if s.silent || s.ranOut {
 		t.warn("session", "%s renewed %s's lease, which had run out or whose return was not in the log", t.Name(), t.Owner(id))
 	}
-	s.serial, s.latest = m.Reply.Serial, max(s.latest, t.Clock().Add(max(s.lease, t.floor)))
+	t.checkEventsPrompt(id, s, m.Reply.Events)
+	s.serial, s.waitingSince = m.Reply.Serial, 0
+	s.earliest, s.latest = max(s.earliest, t.Clock().Add(s.lease)), max(s.latest, t.Clock().Add(max(s.lease, t.floor)))
 	t.caching.notices[id] = notices{m.Reply.Serial, m.Reply.Flush, slices.Clone(m.Reply.Invalidate)}
 }
 
@@ -183,6 +207,7 @@ func (t *tenure) onRest(deadline paxos.Time, core Core) {
 	if deadline > t.soonest {
 		t.checkWakesForLeases(deadline)
 	}
+	t.noteRest()
 	t.checkNothingOwed(core)
 }
 

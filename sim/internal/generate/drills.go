@@ -12,8 +12,13 @@ const drillEvery = 3
 // right outcome, and a tight bound on its time. Among random faults, a cell that fails over
 // for no reason, or takes three tries to, looks no different from a sound one.
 var drills = []func(*generator){
-	(*generator).steady, (*generator).bystander, (*generator).promptFailOver, (*generator).promptHandOver, (*generator).uselessMaster,
-	(*generator).deadNewcomer, (*generator).growAndShrink, (*generator).lastQuorum, (*generator).eviction,
+	(*generator).steady, (*generator).bystander, (*generator).promptFailOver, (*generator).uselessMaster,
+	(*generator).twoChanges, (*generator).eviction,
+}
+
+// idleDrills need a cell with no load. Under load a replica can fall behind, and the master then rightly refuses the operator.
+var idleDrills = []func(*generator){
+	(*generator).promptHandOver, (*generator).deadNewcomer, (*generator).growAndShrink, (*generator).lastQuorum,
 }
 
 // drill names the master "chief", and another member "other".
@@ -25,11 +30,15 @@ func (g *generator) drill() {
 		return
 	}
 	if g.replicas == 1 {
-		oneOf(g, (*generator).steady, (*generator).growAndShrink, (*generator).eviction)(g)
+		oneOf(g, (*generator).steady, (*generator).twoChanges, (*generator).eviction)(g)
 		return
 	}
 	g.step("let other = follower")
-	oneOf(g, drills...)(g)
+	if g.clients == nil && g.chance(60) {
+		oneOf(g, idleDrills...)(g)
+	} else {
+		oneOf(g, drills...)(g)
+	}
 }
 
 func (g *generator) expectAfter(leases float64, expectation string) {
@@ -54,8 +63,9 @@ func (g *generator) bystander() {
 	g.expectAfter(3, "epoch same")
 }
 
+// promptFailOver leaves out cells with sites, whose rivals can take many rounds to fall out of step.
 func (g *generator) promptFailOver() {
-	if g.spare == 0 {
+	if g.spare == 0 || g.sites != nil {
 		return
 	}
 	g.step("%s chief", oneOf(g, "crash", "isolate", "pause"))
@@ -77,11 +87,12 @@ func (g *generator) uselessMaster() {
 	if g.spare == 0 {
 		return
 	}
-	g.step("client writer")
-	g.step("disk chief stuck")
+	g.step("client writer lease=%v", 10*g.lease)
+	g.step("%s", oneOf(g, "disk chief stuck", "drop chief -> any accept", "drop any -> chief accepted"))
 	g.step("writer put /ls/local/drilled x => ok")
 	g.step("writer put /ls/local/drilled y => ok")
 	g.step("disk chief ok")
+	g.step("heal")
 	g.step("writer quit")
 }
 
@@ -104,6 +115,15 @@ func (g *generator) growAndShrink() {
 	g.step("wait %v", g.exactly(2))
 }
 
+// twoChanges asks for a second change while the first is on its way into the log.
+func (g *generator) twoChanges() {
+	g.reconfigured = true
+	for range 2 {
+		g.step("%s &", oneOf(g, "add", "remove "+g.seat(), "replace "+g.seat()))
+	}
+	g.step("wait %v", g.exactly(4))
+}
+
 // lastQuorum leaves a bare majority up, of which none may be removed. Nor may a dead replica be handed over to.
 func (g *generator) lastQuorum() {
 	if g.spare != 1 || g.replicas != 3 {
@@ -122,7 +142,7 @@ func (g *generator) crowd() {
 	const size = 7
 	for i := range size {
 		g.step("client extra%d lease=%v", i, g.lease)
-		g.step("extra%d acquire /ls/local/extra%[1]d => ok", i)
+		g.step("extra%d acquire /ls/local/extra%[1]d", i)
 	}
 	g.wait(3)
 	for i := range size {

@@ -66,13 +66,43 @@ func (c *commander) request() error {
 		query := namespace.Query{Kind: kind, Path: c.path(), After: oneOf(c.worker, "", "a"), Limit: c.Rand().IntN(3), Sequencer: c.sequencer(50)}
 		_, err := c.ask(s, &wire.Read{Mode: oneOf(c.worker, wire.ReadLease, wire.ReadQuorum), Query: query})
 		return err
-	case n < 20 && len(s.sent) > 0:
+	case n < 17:
+		return c.burst(s)
+	case n < 22 && len(s.sent) > 0:
 		return c.send(s, s.sent[len(s.sent)-1-c.Rand().IntN(min(len(s.sent), 6))])
 	}
+	return c.send(s, c.next(s, c.op()))
+}
+
+// next numbers a session's next command.
+func (c *commander) next(s *bareSession, op namespace.Op) namespace.Command {
 	number := uint64(len(s.sent) + 1)
-	command := namespace.Command{Number: number, Unanswered: number - c.Rand().Uint64N(min(number, 12)), Sequencer: c.sequencer(8), Op: c.op()}
-	s.sent = append(s.sent, command)
-	return c.send(s, command)
+	s.sent = append(s.sent, namespace.Command{Number: number, Unanswered: number - c.Rand().Uint64N(min(number, 12)), Sequencer: c.sequencer(8), Op: op})
+	return s.sent[number-1]
+}
+
+// burst queues many claims on a node, deletes it and makes it again. It waits for no answer in between,
+// so the later commands meet work that the earlier ones have left unfinished.
+func (c *commander) burst(s *bareSession) (err error) {
+	const path, firstHandle = "/work-burst", 10
+	claim := func(i int) namespace.Op { return c.acquire(path, 0, namespace.HandleID(firstHandle+i)) }
+	ops := []namespace.Op{&namespace.SetContents{Path: path}}
+	for i := range 2 + c.Rand().IntN(11) {
+		ops = append(ops, claim(i))
+	}
+	ops = append(ops, oneOf[namespace.Op](c.worker, &namespace.Delete{Path: path, Handle: firstHandle}, &namespace.Release{Handle: firstHandle}))
+	ops = append(ops, ops[0], claim(len(ops)), &namespace.Release{Handle: namespace.HandleID(firstHandle + c.Rand().IntN(len(ops)))}, c.op())
+	unanswered := len(ops)
+	for _, op := range ops {
+		command := c.next(s, op)
+		c.Spawn(func() {
+			failure := c.send(s, command)
+			err = errors.Join(err, failure)
+			unanswered--
+		})
+	}
+	_ = c.World.Block(context.Background(), func() bool { return unanswered == 0 })
+	return err
 }
 
 // ask passes over a refusal, which the model has judged as it left the master.

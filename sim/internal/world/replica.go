@@ -180,6 +180,7 @@ func (r *Replica) toPeer(to paxos.ReplicaID, m wire.Message) {
 		}
 		peer.conduct.Receives(r.ID, m)
 		err := peer.Core.FromPeer(peer.clock(), r.ID, frame)
+		peer.conduct.Received()
 		if errors.Is(err, cell.ErrOlderProgram) {
 			err = nil // A server would close the connection, which loses the message too.
 		}
