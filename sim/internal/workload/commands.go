@@ -236,7 +236,7 @@ func (c *commander) names() namespace.ACL {
 	if c.chance(2) {
 		return namespace.ACL{Change: "a/b"}
 	}
-	return oneOf(c.worker, namespace.ACL{}, namespace.ACL{}, namespace.ACL{}, namespace.ACL(c.acl()), namespace.ACL{Read: few, Write: few, Change: few})
+	return oneOf(c.worker, namespace.ACL{}, namespace.ACL{}, namespace.ACL{}, c.acl(), namespace.ACL{Read: few, Write: few, Change: few})
 }
 
 // sequencer sometimes returns a recent one, which may be wrong in one field.
