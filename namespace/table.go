@@ -108,6 +108,9 @@ func (t *table[V, P]) replace(key string, r *row[V]) {
 	} else if !t.isShortLived {
 		t.order.Set(key, r)
 	}
+	if r != nil && old != nil {
+		r.key = old.key // The tree has that copy of the key, so no other need be kept.
+	}
 	if r != nil {
 		t.add(r)
 	} else {
@@ -236,17 +239,20 @@ func (t *table[V, P]) encode(key string, value *V) paxos.Row {
 func (t *table[V, P]) takeChanges(rows []paxos.Row) []paxos.Row {
 	t.hashDrafts()
 	for _, key := range slices.Sorted(maps.Keys(t.dirty)) {
-		rows = append(rows, t.encode(key, t.get(key)))
-		t.updateOrder(key)
+		rows = append(rows, t.encode(key, t.updateOrder(key)))
 	}
 	clear(t.dirty)
 	return rows
 }
 
-func (t *table[V, P]) updateOrder(key string) {
-	if r := t.rows[key]; r != nil {
-		t.order.Set(key, r)
+// updateOrder puts a row in the tree, and returns its value. It returns nil if there is no such row.
+func (t *table[V, P]) updateOrder(key string) *V {
+	r := t.rows[key]
+	if r == nil {
+		return nil
 	}
+	t.order.Set(r.key, r)
+	return &r.value
 }
 
 func (t *table[V, P]) load(key string, value []byte) error {
