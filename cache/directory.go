@@ -191,7 +191,7 @@ func (d *Directory) flushAll() { turn.Each(d.Turn, d.sessions.Keys(), d.flush) }
 func (d *Directory) invalidate(id namespace.SessionID, e *entry) {
 	switch c := d.cacher(id); {
 	case !e.cachers.Contains(id) || c.flushing:
-	case c.owes >= maxUnacknowledged:
+	case c.owes >= d.rules.Budget(maxUnacknowledged):
 		d.flush(id)
 	default:
 		c.owes++

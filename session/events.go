@@ -85,7 +85,7 @@ func (q *Queue) Push(e Event, rules *rule.Lab) {
 	if q.index == nil {
 		q.index = map[subject]*list.Element{}
 	}
-	if q.index[e.subject()] == nil && q.order.Len() >= MaxNamedChildren {
+	if q.index[e.subject()] == nil && q.order.Len() >= rules.Budget(MaxNamedChildren) {
 		e.Child, e.Change = "", Several
 	}
 	if earlier := q.index[e.subject()]; earlier != nil {

@@ -54,7 +54,7 @@ func (ws *Watches) PublishAll(state *namespace.State, effects []namespace.Effect
 		}
 	}
 	for _, f := range fanOuts {
-		if len(f.events)*ws.Count(f.path) > maxNamedEvents {
+		if len(f.events)*ws.Count(f.path) > ws.table.rules.Budget(maxNamedEvents) {
 			f.dropNames()
 		}
 		ws.table.Turn.Do(func() bool { return ws.tellNext(state, f) })

@@ -17,7 +17,17 @@ type answerAccount struct {
 	asked    map[requestKey]namespace.Command // as each client sent it, until it is applied
 	refusals map[refusal]time.Duration        // when each was last sent
 	shutOut  map[watched]time.Duration        // when each watch was last denied
+	serials  map[sessionInEpoch]uint64        // of the latest reply to a KeepAlive
+	clients  map[Machine]*Conduct
 	coder    codec.Coder
+	scratch  []byte
+}
+
+func newAnswerAccount() answerAccount {
+	return answerAccount{
+		asked: map[requestKey]namespace.Command{}, refusals: map[refusal]time.Duration{}, shutOut: map[watched]time.Duration{},
+		serials: map[sessionInEpoch]uint64{}, clients: map[Machine]*Conduct{},
+	}
 }
 
 type refusal struct {
@@ -68,10 +78,13 @@ func (c *Checker) checkAsAsked(logged *namespace.Command) {
 	a, key := &c.answers, requestKey{logged.Session, logged.Number}
 	sent, known := a.asked[key]
 	delete(a.asked, key)
-	meaning := func(of *namespace.Command) []byte {
-		return a.coder.Append(nil, &namespace.Command{Op: of.Op, Sequencer: of.Sequencer})
+	if !known {
+		return
 	}
-	if known && !bytes.Equal(meaning(&sent), meaning(logged)) {
+	a.scratch = a.coder.Append(a.scratch[:0], &namespace.Command{Op: sent.Op, Sequencer: sent.Sequencer})
+	length := len(a.scratch)
+	a.scratch = a.coder.Append(a.scratch, &namespace.Command{Op: logged.Op, Sequencer: logged.Sequencer})
+	if !bytes.Equal(a.scratch[:length], a.scratch[length:]) {
 		c.warn("model", "the log holds %s, which is not the request that was sent", c.describeCommand(logged))
 	}
 }
@@ -111,6 +124,10 @@ func (d *Dialogue) Answered(m wire.Message) {
 	r.copies--
 	if r.copies == 0 {
 		delete(d.open, id)
+	}
+	if reply, is := m.(*wire.KeepAliveReply); is {
+		key := sessionInEpoch{r.call.Head().Session, reply.Epoch}
+		c.answers.serials[key] = max(c.answers.serials[key], reply.Reply.Serial)
 	}
 	reason := reasonOf(m)
 	if reason != 0 {
@@ -157,9 +174,12 @@ func reasonOf(reply wire.Message) namespace.Error {
 
 func (d *Dialogue) isDue(r *Request, reply wire.Message, reason namespace.Error) bool {
 	c, id := d.checker, r.call.Head().Session
-	if _, outright := reply.(*wire.Done); outright && reason == namespace.ErrOverloaded {
+	switch _, outright := reply.(*wire.Done); {
+	case id != 0 && !d.speaksFor(c.session(id)):
+		return outright && (reason == namespace.ErrDenied || reason == namespace.ErrExpired)
+	case outright && reason == namespace.ErrOverloaded:
 		return true // It only asks the client to try again.
-	} else if outright && reason == namespace.ErrExpired {
+	case outright && reason == namespace.ErrExpired:
 		return c.BadClocks || c.session(id).isLost()
 	}
 	switch request := r.call.(type) {
@@ -183,6 +203,11 @@ func (d *Dialogue) isDue(r *Request, reply wire.Message, reason namespace.Error)
 		})
 	}
 	return reason == 0
+}
+
+// speaksFor reports whether the connection's principal may use a session.
+func (d *Dialogue) speaksFor(s *sessionAccount) bool {
+	return s.principal == d.principal || s.proxy != nil && s.proxy.principal == d.principal
 }
 
 func (d *Dialogue) isDueForCommand(r *Request, request *wire.Mutate, reply wire.Message, reason namespace.Error) bool {

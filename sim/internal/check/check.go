@@ -15,6 +15,7 @@
 //	locks.go     exclusion, order, fencing numbers, lock-delay, sequencers
 //	files.go     linearizable contents
 //	seen.go      whatever an application is told is fresh, and of the right node
+//	conduct.go   what a client sends, and says of its sessions
 //	events.go    events are real, in order, and never missed
 //	copies.go    a watch by name says only what has been so, and comes to equal the cell
 //	truth.go     what the trace asks of the checkers
@@ -101,7 +102,7 @@ func New(now func() time.Duration, cell Cell) *Checker {
 	return &Checker{
 		reference: newReferenceAccount(cell.Version, cell.Slice),
 		machine:   newMachineAccount(cell.StateMachine),
-		answers:   answerAccount{asked: map[requestKey]namespace.Command{}, refusals: map[refusal]time.Duration{}, shutOut: map[watched]time.Duration{}},
+		answers:   newAnswerAccount(),
 		votes: voteAccount{
 			variants: cell.Variants, window: paxos.Slot(cell.Window), memberships: []paxos.Membership{{Members: cell.Founders}},
 			acceptors: map[Machine]*acceptor{}, ballots: map[paxos.Ballot]*ballot{},

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -32,7 +31,8 @@ func (cp *Copy) Updated(at string, change session.Change, seen Seen) {
 	old, had := cp.nodes[at]
 	_, hasParent := cp.nodes[path.Dir(at)]
 	isCovered := at == cp.top.Path || hasParent && (cp.subtree || path.Dir(at) == cp.top.Path)
-	if !isCovered || had == (change == session.Added) || had && old.Instance != seen.Stat.Instance {
+	leavesOrphan := change == session.Removed && slices.ContainsFunc(c.reference.Names(at), func(name string) bool { return cp.Has(path.Join(at, name)) })
+	if !isCovered || leavesOrphan || had == (change == session.Added) || had && old.Instance != seen.Stat.Instance {
 		c.Fail("watch", "%s was told that %q was %v, which does not follow from the watch's earlier updates", who, Full(at), change)
 	}
 	if change == session.Removed {
@@ -56,11 +56,11 @@ func (cp *Copy) Owed() string { return cp.owedAt(cp.top.Path) }
 
 func (cp *Copy) owedAt(at string) string {
 	r := &cp.checker.reference
-	if r.wasEver(cp.began, func(m model.Moment) bool { return cp.isHidden(m, at) }) {
-		return ""
-	}
 	copied, actual := cp.nodes[at], cp.stat(r.At(r.Revision()), at)
 	if copied.Instance != actual.Instance || copied.ContentGeneration != actual.ContentGeneration {
+		if r.wasEver(cp.began, func(m model.Moment) bool { return cp.isHidden(m, at) }) {
+			return ""
+		}
 		return "the last change to " + Quote(Full(at))
 	}
 	if at != cp.top.Path && !cp.subtree {
@@ -74,8 +74,11 @@ func (cp *Copy) owedAt(at string) string {
 	return ""
 }
 
-// Paths returns the path of each node in the copy, in order.
-func (cp *Copy) Paths() []string { return slices.Sorted(maps.Keys(cp.nodes)) }
+// Has reports whether the copy has a node.
+func (cp *Copy) Has(at string) bool {
+	_, has := cp.nodes[at]
+	return has
+}
 
 // stat is zero for an absent node.
 func (cp *Copy) stat(m model.Moment, at string) namespace.Stat {

@@ -1,10 +1,13 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/chubby/chubby/namespace"
+	"github.com/chubby/chubby/paxos"
 	"github.com/chubby/chubby/session"
+	"github.com/chubby/chubby/sim/internal/model"
 )
 
 // subject is what an event is about. Repeats of one subject may merge.
@@ -49,6 +52,8 @@ func (c *Checker) trackChange(e namespace.Effect) {
 type Watcher struct {
 	checker *Checker
 	client  Machine
+	conduct *Conduct
+	epoch   paxos.Epoch // the client's, when the handle last heard of a fail-over
 	path    string
 	kinds   session.EventKind
 
@@ -64,6 +69,8 @@ type Watcher struct {
 // Watch begins the account of a handle that is about to be opened with some kinds of event.
 func (c *Checker) Watch(client Machine, path string, kinds session.EventKind) *Watcher {
 	w := &Watcher{checker: c, client: client, path: path, kinds: kinds, matched: map[subject]int{}, heardAt: map[subject]time.Duration{}}
+	w.conduct = c.answers.clients[client]
+	w.epoch = w.conduct.epoch
 	if !c.BadClocks {
 		w.first, w.cursor = c.log.commands, c.log.commands
 	}
@@ -94,6 +101,10 @@ func (w *Watcher) Heard(kind session.EventKind, child string, how session.Change
 	}
 	w.heardAt[about], w.over = c.now(), kind == session.HandleInvalid
 	if kind == session.MasterFailedOver {
+		if w.conduct.epoch == w.epoch {
+			c.Fail("event-order", "%s heard of a fail-over on %q, though it had found no new master", w.client.Name(), Full(w.path))
+		}
+		w.epoch = w.conduct.epoch
 		return
 	}
 	if w.over && c.answers.shutOut[watched{w.client, w.path}] > w.owedAt {
@@ -108,21 +119,42 @@ func (w *Watcher) Heard(kind session.EventKind, child string, how session.Change
 		fits := child == "" || how == ch.how || how == session.Added && ch.how == session.Modified && wasAdded
 		if fits && ch.command >= w.cursor && ch.command > w.matched[about] {
 			w.cursor, w.matched[about] = ch.command, ch.command
+			w.checkMayKnow(ch, child)
 			return
 		}
 	}
 	c.failOnGoodClocks("event-order", "%s heard %v on %q, though nothing of the kind had happened since its last event", w.client.Name(), kind, Full(w.path))
 }
 
+// checkMayKnow requires that a child is named only to a principal who may list its directory.
+func (w *Watcher) checkMayKnow(ch change, child string) {
+	mayList := func(m model.Moment) bool {
+		a := m.Answer(w.conduct.principal, namespace.Query{Kind: namespace.QueryStat, Path: w.path})
+		return a.Reason != 0 || a.Access&namespace.Read != 0
+	}
+	if child != "" && !w.checker.reference.wasEver(ch.at, mayList) {
+		w.checker.Fail("event-order", "%s heard the name of a child of %q, which it may not read", w.client.Name(), Full(w.path))
+	}
+}
+
 // Owed describes something that the handle has yet to hear of, or returns "".
 func (w *Watcher) Owed() string {
-	failOver := change{subject: subject{kind: session.MasterFailedOver}, at: w.checker.electedAt}
-	for _, ch := range append([]change{failOver}, w.checker.changes[w.path]...) {
-		heard := max(w.owedAt, w.heardAt[ch.subject], w.heardAt[subject{kind: ch.kind}])
-		isForHolder := ch.kind == session.LockConflict && (w.heldAt == 0 || ch.at <= w.heldAt)
-		if !w.over && ch.at > heard && ch.kind&w.kinds != 0 && !isForHolder {
-			return ch.kind.String() + " on " + Quote(Full(w.path)) + " at " + Seconds(ch.at)
+	owed := change{subject: subject{kind: session.MasterFailedOver}, at: w.checker.electedAt}
+	if !w.isOwed(owed) {
+		changes := w.checker.changes[w.path]
+		i := slices.IndexFunc(changes, w.isOwed)
+		if i < 0 {
+			return ""
 		}
+		owed = changes[i]
 	}
-	return ""
+	return owed.kind.String() + " on " + Quote(Full(w.path)) + " at " + Seconds(owed.at)
+}
+
+func (w *Watcher) isOwed(ch change) bool {
+	isForHolder := ch.kind == session.LockConflict && (w.heldAt == 0 || ch.at <= w.heldAt)
+	if w.over || ch.at <= w.owedAt || ch.kind&w.kinds == 0 || isForHolder {
+		return false
+	}
+	return ch.at > max(w.heardAt[ch.subject], w.heardAt[subject{kind: ch.kind}])
 }

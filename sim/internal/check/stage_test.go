@@ -51,6 +51,7 @@ func newStage() *stage {
 	s.Checker = check.New(func() time.Duration { return s.now }, check.Cell{Founders: founders, Window: 8, Version: namespace.NewestVersion})
 	for i, client := range []*machine{s.alice, s.bob} {
 		s.apply(0, &namespace.CreateSession{Principal: client.name}, nil)
+		s.Conduct(client, client.name)
 		s.Session(client, clientcore.SessionChanged{ID: namespace.SessionID(i + 1), State: session.Safe, Until: aMinute})
 	}
 	s.apply(hers, &namespace.SetContents{Path: file}, func(a *cell.Applied) { s.first.Stat = a.Result.Stat })

@@ -25,6 +25,7 @@ type generator struct {
 	clients       []string // and the proxy, once there are faults for it to suffer
 	proxy         string
 	sites         []string
+	aimed         []func(*generator) // faults that suit the workloads
 
 	notChubby    bool // the replicas run a user's state machine
 	builtIn      bool // the clients run the built-in workloads
@@ -49,6 +50,7 @@ func (g *generator) scenario(seed uint64, apps []string) string {
 	if g.chance(15) {
 		g.addSites()
 	}
+	g.addDrill(seed)
 	if seed%proxyEvery == 0 && !g.notChubby {
 		g.addProxy(seed)
 	}
@@ -61,6 +63,7 @@ func (g *generator) scenario(seed uint64, apps []string) string {
 	g.addClients(apps)
 	if g.builtIn {
 		g.addRecipesAndNames(seed)
+		g.addClientWorkloads(seed)
 	}
 	calm := g.leases(2)
 	g.step("wait %v", calm)
@@ -217,7 +220,7 @@ func (g *generator) machine() string { return oneOf(g, g.replica(), g.replica(),
 // faults is swarm testing: each run leaves most kinds of fault out, so that the
 // rest come often enough to pile up, and no one kind can mask the others.
 func (g *generator) faults() {
-	var mix []func(*generator)
+	mix := g.aimed
 	for _, i := range g.Perm(len(faults))[:1+g.IntN(6)] {
 		mix = append(mix, faults[i])
 	}

@@ -27,6 +27,7 @@ type Shared struct {
 	sequencers   []client.Sequencer
 	fence        client.Fence
 	highestFence uint64 // that it has been shown
+	listeners    []*listener
 	ledger       map[any]any
 }
 

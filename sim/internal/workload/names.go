@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chubby/chubby/client"
@@ -14,12 +15,18 @@ import (
 	"github.com/chubby/chubby/sim/internal/world"
 )
 
-// namesWorkload watches by name what the other workloads create, change and delete. When
-// the run settles, the watch's copy must come to equal the cell's.
-func namesWorkload(running context.Context, env *Env) error {
-	w := &worker{Env: env, pace: env.World.MasterLease}
+// following makes an application that watches by name what other workloads create, change and
+// delete. When the run settles, the watch's copy must come to equal the cell's.
+func following(names ...string) App {
+	return func(running context.Context, env *Env) error {
+		w := &worker{Env: env, pace: env.World.MasterLease}
+		return w.followEach(running, names)
+	}
+}
+
+func (w *worker) followEach(running context.Context, names []string) error {
 	for running.Err() == nil {
-		name := oneOf(w, "/ls/local", "/ls/local", tree, tree, tree+"/a", tree+"/a/x/z", Dir+"-a", Dir+"-group", servers)
+		name := oneOf(w, names...)
 		began := w.World.Now
 		err := w.followName(running, name, client.WatchOptions{Subtree: w.chance(70), NoContents: w.chance(20)})
 		if err != nil && !w.wasShutOut(err, name, began) {
@@ -61,9 +68,12 @@ func (w *worker) followName(running context.Context, name string, opts client.Wa
 		return err
 	}
 	w.shared.Rounds++
-	isSlow := w.chance(30)
+	isSlow, isQuiet := w.chance(30), strings.HasPrefix(name, quiet)
+	if isQuiet {
+		defer w.shared.addListener(f.account.Owed)()
+	}
 	for running.Err() == nil {
-		if w.chance(2) {
+		if w.chance(2) && !isQuiet || isQuiet && w.chance(10) && f.account.Owed() == "" {
 			return nil
 		}
 		soon, cancel := w.maybeWithTimeout(running) // A call that is cut short must lose nothing.
@@ -95,14 +105,19 @@ func (f follower) next(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	latest := map[string]client.Update{}
 	for _, u := range updates {
+		latest[u.Name] = u
 		f.account.Updated(world.Within(u.Name), u.Change, check.Seen{Kind: f.kind, Stat: &u.Stat, Contents: u.Contents})
 	}
-	paths := f.account.Paths()
 	for _, u := range updates {
-		_, _, isGot := f.Get(u.Name)
+		contents, stat, isGot := f.Get(u.Name)
+		if last := latest[u.Name]; isGot && (stat != last.Stat || string(contents) != string(last.Contents)) {
+			return fmt.Errorf("a watch's copy of %s is not what its last update said", u.Name)
+		}
+		clear(contents) // They are the caller's to change.
 		isListed := slices.ContainsFunc(f.List(path.Dir(u.Name)), func(c client.Child) bool { return c.Name == path.Base(u.Name) })
-		if isThere := slices.Contains(paths, world.Within(u.Name)); isGot != isThere || isListed != isThere {
+		if isThere := f.account.Has(world.Within(u.Name)); isGot != isThere || isListed != isThere {
 			return fmt.Errorf("a watch's copy of %s is not what its updates said", u.Name)
 		}
 	}

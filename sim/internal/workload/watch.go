@@ -5,23 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/chubby/chubby/client"
 	"github.com/chubby/chubby/sim/internal/check"
 	"github.com/chubby/chubby/sim/internal/world"
 )
 
-// watchWorkload watches nodes that the other workloads change, and reads each after its
-// events. When the run settles it waits for whatever it has yet to hear of.
-func watchWorkload(running context.Context, env *Env) error {
-	w := &watcher{worker: &worker{Env: env, pace: env.World.MasterLease}}
+// watching makes an application that watches nodes which other workloads change, and reads
+// each after its events. When the run settles it waits for whatever it has yet to hear of.
+func watching(round func(*watcher, context.Context) error) App {
+	return func(running context.Context, env *Env) error {
+		w := &watcher{worker: &worker{Env: env, pace: env.World.MasterLease}}
+		return w.repeat(running, round)
+	}
+}
+
+func (w *watcher) repeat(running context.Context, round func(*watcher, context.Context) error) error {
 	for running.Err() == nil {
 		var err error
 		if w.s, err = w.Connect(running); err != nil {
 			return err
 		}
 		began := w.World.Now
-		err = w.watchSome(running)
+		err = round(w, running)
+		w.CheckStanding(w.s)
 		for _, watch := range w.watches {
 			w.letGo(watch)
 		}
@@ -55,15 +63,22 @@ type watch struct {
 	reader *world.Task
 }
 
-func (w *watcher) watchSome(running context.Context) error {
+func (w *watcher) beginAll(running context.Context, names ...string) error {
 	w.watches, w.lastNews, w.allAlong = nil, 0, w.s.WhileSafe()
-	for _, name := range []string{oneOf(w.worker, "/ls/local", "/ls/local", tree), w.pick("-a", "-lock", "-lock", "-group", "-tree/a")} {
+	for _, name := range names {
 		began := w.World.Now
 		if err := w.begin(running, name); err != nil && !w.IsDue(err, began) {
 			return err
 		}
 	}
 	w.shared.Rounds++
+	return nil
+}
+
+func (w *watcher) watchSome(running context.Context) error {
+	if err := w.beginAll(running, oneOf(w.worker, "/ls/local", "/ls/local", tree), w.pick("-a", "-lock", "-lock", "-group", "-tree/a")); err != nil {
+		return err
+	}
 	isSlow := w.chance(30)
 	for running.Err() == nil && len(w.watches) > 0 && !slices.ContainsFunc(w.watches, (*watch).IsOver) {
 		if err := w.hear(running); err != nil && running.Err() == nil {
@@ -78,16 +93,24 @@ func (w *watcher) watchSome(running context.Context) error {
 		}
 	}
 	// A watch that is over must stay silent, though its name may come back.
-	lingering, cancel := w.WithTimeout(running, w.upTo(8*w.pace))
+	if err := w.hearFor(running, w.upTo(8*w.pace)); err != nil || running.Err() == nil {
+		return err
+	}
+	return w.hearTheRest()
+}
+
+func (w *watcher) hearFor(running context.Context, d time.Duration) error {
+	lingering, cancel := w.WithTimeout(running, d)
 	defer cancel()
 	for lingering.Err() == nil {
-		if err := w.hear(lingering); err != nil && lingering.Err() == nil {
+		if err := w.hear(lingering); err != nil && !errors.Is(err, lingering.Err()) {
 			return err
 		}
 	}
-	if running.Err() == nil {
-		return nil
-	}
+	return nil
+}
+
+func (w *watcher) hearTheRest() error {
 	if err := w.hearWhatIsOwed(); err != nil {
 		return err
 	}
@@ -122,7 +145,7 @@ func (w *watcher) begin(ctx context.Context, name string) error {
 	if w.chance(25) {
 		options.Events &= client.EventKind(w.Rand().Uint32()) | client.HandleInvalid | client.LockConflict
 	}
-	mayHold := name == Dir+"-lock" && w.chance(50)
+	mayHold := (name == Dir+"-lock" || name == quietLock) && w.chance(50)
 	if mayHold {
 		options.Access = client.Read | client.Write
 	}

@@ -28,8 +28,12 @@ var BuiltIn = map[string]App{
 	"ephemerals": looping((*worker).useEphemerals),
 	"sessions":   looping((*worker).useSessions),
 	"recipes":    looping((*worker).useRecipes),
-	"watch":      watchWorkload,
-	"names":      namesWorkload,
+	"contracts":  looping((*worker).useContracts),
+	"nudges":     looping((*worker).useNudges),
+	"watch":      watching((*watcher).watchSome),
+	"listen":     watching((*watcher).listen),
+	"names":      following("/ls/local", "/ls/local", tree, tree, tree+"/a", tree+"/a/x/z", Dir+"-a", Dir+"-group", servers),
+	"follow":     following(quiet, quiet, quiet+"/a", quiet+"/d", quiet+"/d/a"),
 }
 
 // worker is one workload on one client.
@@ -45,7 +49,10 @@ var errNothingToDo = errors.New("there is nothing to do yet")
 // excuses reports whether an error may end a round that began at some time. Faults and
 // the round itself can bring some errors about. Any other must be due by the reference model.
 func (w *worker) excuses(err error, began time.Duration) bool {
-	return world.IsOneOf(err, context.DeadlineExceeded, client.ErrExpired, client.ErrPoisoned, world.ErrMismatch, errNothingToDo) || w.IsDue(err, began)
+	if errors.Is(err, client.ErrExpired) {
+		return w.Conduct.HasLostSession(began)
+	}
+	return world.IsOneOf(err, context.DeadlineExceeded, client.ErrPoisoned, world.ErrMismatch, errNothingToDo) || w.IsDue(err, began)
 }
 
 // looping makes an application that does one round after another. A round is not
@@ -64,6 +71,7 @@ func looping(round func(*worker, context.Context) error) App {
 			} else if !w.excuses(err, began) {
 				return err
 			}
+			w.CheckStanding(w.s)
 			if w.chance(70) { // and otherwise, a burst
 				_ = w.Sleep(running, w.upTo(w.pace))
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/paxos"
 	"github.com/chubby/chubby/session"
+	"github.com/chubby/chubby/sim/internal/check"
 )
 
 // Client drives a [clientcore.Client], as package client does on real sockets.
@@ -26,6 +27,7 @@ type Client struct {
 	core    *clientcore.Client
 	API     *client.Client
 	Session *client.Session
+	Conduct *check.Conduct
 	Belief  clientcore.SessionChanged // the last word on a session of its
 	tasks   []*Task                   // those that may be able to run
 	asleep  map[*Task]bool            // those that only a waiter can wake
@@ -58,6 +60,7 @@ func (c *Client) start() {
 	} else if c.KnowsMaster {
 		addrs = []string{w.LastMaster.name}
 	}
+	c.Conduct = w.Check.Conduct(c.Machine, c.Principal)
 	c.told = map[string]bool{}
 	c.hearOf(w.Members())
 	c.core = clientcore.New(clientcore.Config{
@@ -98,6 +101,7 @@ func (c *Client) observe(event any) {
 		c.getsLease(c.TrueTime(e.Until))
 	}
 	c.World.tell(c.Machine, event)
+	c.Conduct.Observe(event)
 	if isChange {
 		c.World.Check.Session(c.Machine, e)
 	}
@@ -142,6 +146,7 @@ func (c *Client) conn(id clientcore.ConnID) *conn {
 // Send implements [clientcore.Network].
 func (c *Client) Send(id clientcore.ConnID, m wire.Message) {
 	if conn := c.conn(id); conn != nil {
+		c.Conduct.Sent(m.(wire.Call))
 		conn.request(m)
 	}
 	if c.Sent != nil {

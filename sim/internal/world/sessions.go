@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/session"
+	"github.com/chubby/chubby/sim/internal/check"
 )
 
 // Connect waits for a session with the client's options.
@@ -50,6 +52,11 @@ func (c *Client) State() session.State {
 		return session.Expired
 	}
 	return (&session.Local{End: c.Belief.Until, Grace: c.World.Grace}).State(c.clock())
+}
+
+// CheckStanding shows the checkers how a session with the client's options says that it stands.
+func (c *Client) CheckStanding(s *client.Session) {
+	c.Conduct.Stands(check.Standing{ID: SessionID(s), State: s.State(), SafeFor: s.SafeFor(), Grace: cmp.Or(c.Options.Grace, c.World.Grace), Now: c.clock()})
 }
 
 // Do makes a call that needs no session: one of an administrator's.
