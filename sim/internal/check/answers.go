@@ -18,7 +18,8 @@ type answerAccount struct {
 	refusals map[refusal]time.Duration        // when each was last sent
 	shutOut  map[watched]time.Duration        // when each watch was last denied
 	serials  map[sessionInEpoch]uint64        // of the latest reply to a KeepAlive
-	clients  map[Machine]*Conduct
+	clients  map[Machine]*Conduct             // since each last started
+	conducts []*Conduct                       // all that there have been
 	coder    codec.Coder
 	scratch  []byte
 }
@@ -43,10 +44,11 @@ type watched struct {
 
 // Request is a call as its client sent it.
 type Request struct {
-	call    wire.Call
-	at      time.Duration
-	version int // the cell's, at that time
-	copies  int // those that have arrived, and have no answer yet
+	call         wire.Call
+	at           time.Duration
+	version      int // the cell's, at that time
+	copies       int // those that have arrived, and have no answer yet
+	readsRelayed int // by the proxy that it went to, if any, before it arrived
 }
 
 // Asked copies a request, since the client may use the message again.
@@ -95,11 +97,12 @@ type Dialogue struct {
 	client, server Machine
 	principal      string
 	open           map[uint64]*Request
+	proxy          *Conduct // the server's, unless that is a replica
 }
 
 // Dialogue begins the account of a connection.
 func (c *Checker) Dialogue(client, server Machine, principal string) *Dialogue {
-	return &Dialogue{c, client, server, principal, map[uint64]*Request{}}
+	return &Dialogue{c, client, server, principal, map[uint64]*Request{}, c.answers.clients[server]}
 }
 
 // Arrived takes a request as the server gets it. Of several with one id, the first stands for all.
@@ -110,6 +113,9 @@ func (d *Dialogue) Arrived(r *Request) {
 	id := r.call.Head().ID
 	if d.open[id] == nil {
 		d.open[id] = r
+		if d.proxy != nil {
+			r.readsRelayed = d.proxy.readsSent
+		}
 	}
 	d.open[id].copies++
 }
@@ -129,6 +135,8 @@ func (d *Dialogue) Answered(m wire.Message) {
 		key := sessionInEpoch{r.call.Head().Session, reply.Epoch}
 		c.answers.serials[key] = max(c.answers.serials[key], reply.Reply.Serial)
 	}
+	d.trackPermits(r.call, m)
+	d.checkProxysCache(r, m)
 	reason := reasonOf(m)
 	if reason != 0 {
 		c.answers.refusals[refusal{d.client, pathOf(r.call), reason}] = c.now()

@@ -15,6 +15,7 @@
 //	locks.go     exclusion, order, fencing numbers, lock-delay, sequencers
 //	files.go     linearizable contents
 //	seen.go      whatever an application is told is fresh, and of the right node
+//	caches.go    nothing changes while it may be cached; nothing else is cached
 //	conduct.go   what a client sends, and says of its sessions
 //	events.go    events are real, in order, and never missed
 //	copies.go    a watch by name says only what has been so, and comes to equal the cell

@@ -19,6 +19,10 @@ type Conduct struct {
 	epoch     paxos.Epoch // that of the last master that it found
 	states    map[namespace.SessionID]session.State
 	expiredAt time.Duration // when it last lost a session that it had not given up
+
+	permits   map[string][]permit          // by the cache's key
+	revoked   map[*sessionAccount][]string // the key of each permit whose revocation is unacknowledged
+	readsSent int
 }
 
 // sessionInEpoch is what the replies to KeepAlives are numbered within.
@@ -29,14 +33,23 @@ type sessionInEpoch struct {
 
 // Conduct begins the account of a client that is starting.
 func (c *Checker) Conduct(client Machine, principal string) *Conduct {
-	c.answers.clients[client] = &Conduct{checker: c, client: client, principal: principal, states: map[namespace.SessionID]session.State{}}
-	return c.answers.clients[client]
+	conduct := &Conduct{
+		checker: c, client: client, principal: principal, states: map[namespace.SessionID]session.State{},
+		permits: map[string][]permit{}, revoked: map[*sessionAccount][]string{},
+	}
+	c.answers.clients[client] = conduct
+	c.answers.conducts = append(c.answers.conducts, conduct)
+	return conduct
 }
 
 // Observe takes an event of the client's core.
 func (c *Conduct) Observe(event any) {
 	switch e := event.(type) {
 	case clientcore.MasterFound:
+		if e.Epoch != c.epoch {
+			clear(c.permits)
+			clear(c.revoked)
+		}
 		c.epoch = e.Epoch
 	case clientcore.SessionChanged:
 		if e.ID == 0 {
@@ -58,7 +71,10 @@ func (c *Conduct) Sent(request wire.Call) {
 		if request.Seen > c.checker.answers.serials[sessionInEpoch{h.Session, h.Epoch}] {
 			c.checker.warn("session", "%s acknowledged a reply that had not been sent in epoch %d", c.client.Name(), h.Epoch)
 		}
+		c.acknowledge(c.checker.session(h.Session), request.Seen)
 		return
+	case *wire.Read:
+		c.readsSent++
 	case *wire.Mutate:
 		if _, ends := request.Command.Op.(*namespace.EndSession); ends {
 			return

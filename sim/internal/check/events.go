@@ -42,6 +42,9 @@ func (c *Checker) trackChange(e namespace.Effect) {
 	case namespace.LockContended:
 		add(e.Path, subject{kind: session.LockConflict}, 0)
 	}
+	if e.Kind <= namespace.NodeDeleted {
+		c.checkPermits(e.Path)
+	}
 	if e.Kind <= namespace.NodeDeleted && e.Path != "/" {
 		dir, name := namespace.Split(e.Path)
 		add(dir, subject{session.ChildChanged, name}, how)

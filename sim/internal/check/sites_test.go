@@ -302,6 +302,7 @@ func TestEveryViolationSiteFires(t *testing.T) {
 			fired = append(fired, v.Check+": "+v.Text)
 		}
 	}
+	maps.Copy(misdeeds, clientMisdeeds)
 	maps.Copy(misdeeds, machineMisdeeds)
 	for words, misdeed := range misdeeds {
 		s := newStage()

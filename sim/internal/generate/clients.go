@@ -15,6 +15,8 @@ func (g *generator) addClientWorkloads(seed uint64) {
 		g.aimed = append(g.aimed, (*generator).lostEvents)
 	}
 	if seed%17 < 2 {
+		g.step("%s run reads", g.clients[0])
+		g.step("%s run %s", g.clients[1], oneOf(g, "acls", "acls", "files"))
 		g.aimed = append(g.aimed, (*generator).overtakenReplies)
 	}
 }
@@ -45,7 +47,7 @@ func (g *generator) lostEvents() {
 
 // overtakenReplies holds answers up for less time than a client waits, so that news of later changes comes first.
 func (g *generator) overtakenReplies() {
-	client, kind := g.client(), oneOf(g, "readreply", "readreply", "readreply", "mutatereply", "watching")
+	client, kind := oneOf(g, g.clients[0], "any"), oneOf(g, "readreply", "readreply", "readreply", "mutatereply", "watching")
 	for range 2 + g.IntN(4) {
 		g.step("hold any -> %s %s", client, kind)
 		g.wait(1)

@@ -50,7 +50,9 @@ func (c *Client) Saw(call *check.Call, contents []byte, err error) (string, erro
 // Get reads a file.
 func (c *Client) Get(ctx context.Context, s *client.Session, name string) (string, error) {
 	call := c.Record(history.Read, name, history.Value{})
+	sent := c.Conduct.ReadsSent()
 	contents, stat, err := s.Get(ctx, name)
+	c.checkIfCached(s, name, sent, err)
 	defer func() { call.Void = call.Void || stat.Directory }()
 	return c.Saw(call, contents, err)
 }
@@ -124,7 +126,9 @@ func (c *Client) Node(name string) check.Node {
 // Stat reads a node's stat, which must be fresh.
 func (c *Client) Stat(ctx context.Context, s *client.Session, name string) error {
 	asked := c.World.Now
+	sent := c.Conduct.ReadsSent()
 	stat, err := s.Stat(ctx, name)
+	c.checkIfCached(s, name, sent, err)
 	return c.Show(c.Node(name), check.Seen{Kind: namespace.QueryStat, Stat: &stat}, err, asked)
 }
 

@@ -145,8 +145,10 @@ func (c *Client) conn(id clientcore.ConnID) *conn {
 
 // Send implements [clientcore.Network].
 func (c *Client) Send(id clientcore.ConnID, m wire.Message) {
-	if conn := c.conn(id); conn != nil {
+	if c.Up {
 		c.Conduct.Sent(m.(wire.Call))
+	}
+	if conn := c.conn(id); conn != nil {
 		conn.request(m)
 	}
 	if c.Sent != nil {

@@ -59,6 +59,13 @@ func (c *Client) CheckStanding(s *client.Session) {
 	c.Conduct.Stands(check.Standing{ID: SessionID(s), State: s.State(), SafeFor: s.SafeFor(), Grace: cmp.Or(c.Options.Grace, c.World.Grace), Now: c.clock()})
 }
 
+// checkIfCached follows a read of a node, before which the client had sent so many reads.
+func (c *Client) checkIfCached(s *client.Session, name string, sent int, err error) {
+	if c.Conduct.ReadsSent() == sent && (err == nil || IsOneOf(err, client.ErrNotFound, client.ErrDenied)) {
+		c.Conduct.UsedCache(SessionID(s), namespace.Query{Path: Within(name)})
+	}
+}
+
 // Do makes a call that needs no session: one of an administrator's.
 func (c *Client) Do(ctx context.Context, request wire.Call) (wire.Call, error) {
 	return clientcore.Do(ctx, driver{c}, request)
