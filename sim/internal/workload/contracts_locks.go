@@ -71,7 +71,7 @@ func (t *trial) leaveQueue() error {
 		waiter.Poison()
 	case 1:
 		want = client.ErrClosed
-		waiter.Close(t.ended)
+		waiter.Close(t.ctx)
 	case 2:
 		return cmp.Or(holder.Delete(t.ctx), t.gives("Acquire of a deleted file", client.ErrHandleInvalid, await()))
 	default:
