@@ -17,7 +17,18 @@ type answerAccount struct {
 	asked    map[requestKey]namespace.Command // as each client sent it, until it is applied
 	refusals map[refusal]time.Duration        // when each was last sent
 	shutOut  map[watched]time.Duration        // when each watch was last denied
+	serials  map[sessionInEpoch]uint64        // of the latest reply to a KeepAlive
+	clients  map[Machine]*ClientConduct       // since each last started
+	conducts []*ClientConduct                 // all that there have been
 	coder    codec.Coder
+	scratch  []byte
+}
+
+func newAnswerAccount() answerAccount {
+	return answerAccount{
+		asked: map[requestKey]namespace.Command{}, refusals: map[refusal]time.Duration{}, shutOut: map[watched]time.Duration{},
+		serials: map[sessionInEpoch]uint64{}, clients: map[Machine]*ClientConduct{},
+	}
 }
 
 type refusal struct {
@@ -33,11 +44,12 @@ type watched struct {
 
 // Request is a call as its client sent it.
 type Request struct {
-	call    wire.Call
-	at      time.Duration
-	version int // the cell's, at that time
-	arrival arrival
-	copies  int // those that have arrived, and have no answer yet
+	call         wire.Call
+	at           time.Duration
+	version      int // the cell's, at that time
+	copies       int // those that have arrived, and have no answer yet
+	readsRelayed int // by the proxy that it went to, if any, before it arrived
+	arrival      arrival
 }
 
 // Asked copies a request, since the client may use the message again.
@@ -69,10 +81,13 @@ func (c *Checker) checkAsAsked(logged *namespace.Command) {
 	a, key := &c.answers, requestKey{logged.Session, logged.Number}
 	sent, known := a.asked[key]
 	delete(a.asked, key)
-	meaning := func(of *namespace.Command) []byte {
-		return a.coder.Append(nil, &namespace.Command{Op: of.Op, Sequencer: of.Sequencer})
+	if !known {
+		return
 	}
-	if known && !bytes.Equal(meaning(&sent), meaning(logged)) {
+	a.scratch = a.coder.Append(a.scratch[:0], &namespace.Command{Op: sent.Op, Sequencer: sent.Sequencer})
+	length := len(a.scratch)
+	a.scratch = a.coder.Append(a.scratch, &namespace.Command{Op: logged.Op, Sequencer: logged.Sequencer})
+	if !bytes.Equal(a.scratch[:length], a.scratch[length:]) {
 		c.warn("model", "the log holds %s, which is not the request that was sent", c.describeCommand(logged))
 	}
 }
@@ -83,11 +98,12 @@ type Dialogue struct {
 	client, server Machine
 	principal      string
 	open           map[uint64]*Request
+	proxy          *ClientConduct // the server's, unless that is a replica
 }
 
 // Dialogue begins the account of a connection.
 func (c *Checker) Dialogue(client, server Machine, principal string) *Dialogue {
-	return &Dialogue{c, client, server, principal, map[uint64]*Request{}}
+	return &Dialogue{c, client, server, principal, map[uint64]*Request{}, c.answers.clients[server]}
 }
 
 // Arrived takes a request as the server gets it. Of several with one id, the first stands for all.
@@ -98,6 +114,9 @@ func (d *Dialogue) Arrived(r *Request) {
 	id := r.call.Head().ID
 	if d.open[id] == nil {
 		d.open[id] = r
+		if d.proxy != nil {
+			r.readsRelayed = d.proxy.readsSent
+		}
 	}
 	d.open[id].copies++
 	d.checker.tenureOf(d.server).onRequest(d.open[id])
@@ -115,6 +134,12 @@ func (d *Dialogue) Answered(m wire.Message) {
 	if r.copies == 0 {
 		delete(d.open, id)
 	}
+	if reply, is := m.(*wire.KeepAliveReply); is {
+		key := sessionInEpoch{r.call.Head().Session, reply.Epoch}
+		c.answers.serials[key] = max(c.answers.serials[key], reply.Reply.Serial)
+	}
+	d.trackPermits(r.call, m)
+	d.checkProxysCache(r, m)
 	reason := reasonOf(m)
 	if reason != 0 {
 		c.answers.refusals[refusal{d.client, pathOf(r.call), reason}] = c.now()
@@ -160,9 +185,12 @@ func reasonOf(reply wire.Message) namespace.Error {
 
 func (d *Dialogue) isDue(r *Request, reply wire.Message, reason namespace.Error) bool {
 	c, id := d.checker, r.call.Head().Session
-	if _, outright := reply.(*wire.Done); outright && reason == namespace.ErrOverloaded {
+	switch _, outright := reply.(*wire.Done); {
+	case id != 0 && !d.speaksFor(c.session(id)):
+		return outright && (reason == namespace.ErrDenied || reason == namespace.ErrExpired)
+	case outright && reason == namespace.ErrOverloaded:
 		return true // It only asks the client to try again.
-	} else if outright && reason == namespace.ErrExpired {
+	case outright && reason == namespace.ErrExpired:
 		return c.BadClocks || c.session(id).isLost()
 	}
 	switch request := r.call.(type) {
@@ -186,6 +214,11 @@ func (d *Dialogue) isDue(r *Request, reply wire.Message, reason namespace.Error)
 		})
 	}
 	return reason == 0
+}
+
+// speaksFor reports whether the connection's principal may use a session.
+func (d *Dialogue) speaksFor(s *sessionAccount) bool {
+	return s.principal == d.principal || s.proxy != nil && s.proxy.principal == d.principal
 }
 
 func (d *Dialogue) isDueForCommand(r *Request, request *wire.Mutate, reply wire.Message, reason namespace.Error) bool {
