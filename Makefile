@@ -60,9 +60,11 @@ GREMLINS = go run github.com/go-gremlins/gremlins/cmd/gremlins@v0.6.0
 mutants:
 	CHUBBY_MUTANTS=1 go test -vet=off -count=1 ./internal/testing/mutants
 	mkdir -p .release
-	$(GREMLINS) unleash ./paxos --invert-logical --invert-loopctrl --workers 1 --timeout-coefficient 30 --output .release/gremlins.json \
-		$(addprefix --exclude-files ^,$(filter-out $(KERNEL),$(notdir $(wildcard paxos/*.go))))
+	$(BOUNDED) $(GREMLINS) unleash ./paxos --invert-logical --invert-loopctrl --workers 1 --timeout-coefficient 30 --output .release/gremlins.json \
+		$(addprefix --exclude-files ^,service/ $(filter-out $(KERNEL),$(notdir $(wildcard paxos/*.go))))
 	go run ./internal/testing/mutants -gremlins .release/gremlins.json -only '$(ONLY)'
+# A mutant may spin, or allocate without end.
+BOUNDED = ulimit -v 6000000 && ulimit -t 120 &&
 KERNEL = acceptor.go proposer.go learner.go quorum.go lease.go
 
 # Each lab's blank and its typical mistakes fail, and a right solution passes. The templates for a class run too.
