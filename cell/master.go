@@ -97,6 +97,7 @@ func (m *master) doChores() {
 	m.raiseVersion()
 	if m.changed {
 		m.changed = false
+		m.answerClosings()
 		m.logReturns()
 		m.removeOrphans()
 		if m.state.Unfinished() && !m.continuing {

@@ -302,3 +302,19 @@ func TestHeldReadsAreNotPiledOnACongestedConnection(t *testing.T) {
 	congested = false
 	assert.IsType(t, &wire.ReadReply{}, ann.call(read))
 }
+
+func TestACloseIsAnsweredWhenTheEndOfItsProxyFinishesIt(t *testing.T) {
+	c := newCell(t, 1, Config{})
+	proxy, ann := c.connect("admin"), c.connect("admin")
+	begin := func(conn *testConn, request wire.Call) namespace.SessionID {
+		return conn.call(request).(*wire.MutateReply).Result.Session
+	}
+	proxy.session = begin(proxy, &wire.Mutate{Command: namespace.Command{Op: &namespace.CreateSession{Lease: time.Minute, Proxy: true}}})
+	ann.session = begin(proxy, proxy.next(&namespace.CreateProxied{Principal: "ann"}))
+	ann.do(times(10, create("/f"))...)
+	ann.do(times(10, func(i int) namespace.Op { return acquire(fmt.Sprint("/f", i), i, namespace.Exclusive) })...)
+
+	closing := ann.post(ann.next(&namespace.EndSession{})) // It takes more than one command.
+	proxy.send(proxy.next(&namespace.EndSession{}))
+	assert.NotNil(t, ann.replies[closing])
+}

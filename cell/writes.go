@@ -133,14 +133,10 @@ func (m *master) onApplied(encoded []byte, a *Applied) {
 	m.front.Discharge(p.charge)
 	m.costInFlight -= p.cost
 	delete(m.byRequest, requestKey{p.command.Session, p.command.Number})
-	switch p.command.Op.(type) {
-	case *namespace.EndSession:
-		if !a.Result.Failed() && m.state.Ending(p.command.Session) {
-			m.closings = append(m.closings, closing{p.command.Session, p.answerTo})
-			return
-		}
-	case *namespace.Continue:
-		m.answerClosings()
+	_, closes := p.command.Op.(*namespace.EndSession)
+	if closes && !a.Result.Failed() && m.state.Ending(p.command.Session) {
+		m.closings = append(m.closings, closing{p.command.Session, p.answerTo})
+		return
 	}
 	if p.then != nil {
 		p.then()
