@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chubby/chubby/cell"
@@ -65,8 +66,13 @@ func agedStore(t *testing.T) string {
 		if run == 6 {
 			// The second write overflows the first memtable, so Pebble then needs two logs.
 			for _, changes := range []int{1, 6000} {
-				require.NoError(t, s.host.Store.Apply(slices.Repeat(paxos.Write{{Key: []byte("unused")}}, changes)))
-				require.NoError(t, s.host.Store.Sync())
+				var w paxos.Write
+				for i := range changes {
+					w = append(w, paxos.Change{Key: fmt.Append(nil, "unused", i)})
+				}
+				require.NoError(t, s.host.Store.Apply(w))
+				_, err := replicahost.ReadRows(s.host.Store, 1) // This moves the journal into Pebble.
+				require.NoError(t, err)
 			}
 		}
 		serveAndWrite(t, s, fmt.Sprint("/ls/local/run", run))
@@ -164,6 +170,29 @@ func TestADamagedStoreIsRefusedUntouchedOrOpensWithEverything(t *testing.T) {
 	for _, kind := range []string{".log", ".sst", "MANIFEST", "LIVES"} {
 		require.NotZero(t, refused[kind], kind)
 	}
+}
+
+func TestAProgramThatKnowsOfNoJournalRefusesAStoreThatHasOne(t *testing.T) {
+	dir, killed := t.TempDir(), t.TempDir()
+	label := cell.Label{Cell: identity, Replica: 1, Addr: "127.0.0.1:1"}
+	require.NoError(t, Create(dir, label, []paxos.Member{{ID: 1, Addr: label.Addr}}, nil))
+	s, err := Open(dir, Options{})
+	require.NoError(t, err)
+	defer s.Close()
+	readFiles(t, dir).writeTo(t, killed)
+
+	db, err := pebble.Open(replicahost.StoreDir(killed), &pebble.Options{ReadOnly: true})
+	require.NoError(t, err)
+	defer db.Close()
+	iter, err := db.NewIter(nil)
+	require.NoError(t, err)
+	defer iter.Close()
+	var rows []paxos.Row
+	for iter.First(); iter.Valid(); iter.Next() {
+		rows = append(rows, paxos.Row{Key: bytes.Clone(iter.Key()), Value: bytes.Clone(iter.Value())})
+	}
+	_, err = cell.Open(cell.Config{}, rows, 0)
+	require.ErrorIs(t, err, paxos.ErrDamaged)
 }
 
 func TestAStoreWhoseRowsAreRefusedIsLeftAsItWas(t *testing.T) {

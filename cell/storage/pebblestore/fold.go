@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -24,10 +23,13 @@ const foldBytes = 256 << 10
 
 // unfoldedKey is the one row of the store's own. It holds the number of the first record
 // that is not folded. Without it there is no journal, whatever files there are.
-var unfoldedKey = []byte("\xff\xffjournal")
+//
+// The key lies among those of a replica's state. A program that knows of no journal finds a
+// row there that its checkpoint does not cover, and so refuses the store.
+var unfoldedKey = []byte("s\xff\xffjournal")
 
 // StartJournal makes each Sync cheaper, from now until Close. If the process ends without
-// Close, the module's first release must never open the store: it would miss the journal.
+// Close, only a program that knows of the journal can open the store.
 func (s *Store) StartJournal() error {
 	if s.witness == nil {
 		return s.explain(pebble.ErrReadOnly)
@@ -101,15 +103,15 @@ func (s *Store) fold(older int, end uint64, deletions []deletion) {
 		err = fmt.Errorf("%w: %d records of its journal cannot be read back", ErrDamaged, end-next)
 	}
 	s.fuse.check(err)
-	s.foldEffect(e, first, end)
+	s.foldEffect(e, first, end, foldBytes)
 }
 
 // foldEffect moves the mark only with its last commit. After a crash before that, the
 // records are replayed on top of some of their own changes, which does no harm.
-func (s *Store) foldEffect(e *effect, first, end uint64) {
+func (s *Store) foldEffect(e *effect, first, end uint64, bytesPerCommit int) {
 	batch := s.db.NewBatch()
 	s.fuse.check(e.copyTo(batch, func() {
-		if batch.Len() > foldBytes {
+		if batch.Len() > bytesPerCommit {
 			s.commitFolded(batch, first)
 		}
 	}))
@@ -152,30 +154,6 @@ func (s *Store) removeJournal() {
 	for _, name := range append(journalNames[:], journalWitnessName) {
 		_ = s.fuse.Remove(s.fuse.PathJoin(s.dir, name)) // A file that is left is never read.
 	}
-}
-
-// leftover is the journal of a process that ended without closing the store.
-type leftover struct {
-	*effect
-	first, end uint64
-}
-
-// readLeftover writes nothing. It fails if a record that was synced is missing.
-func (s *Store) readLeftover() (*leftover, error) {
-	first, err := s.firstUnfolded()
-	if err != nil || first == 0 {
-		return nil, err
-	}
-	e := newEffect(nil)
-	end, err := s.replay(0, first, math.MaxUint64, e.add)
-	if err != nil {
-		return nil, err
-	}
-	synced, err := readWitness(s.fuse, s.fuse.PathJoin(s.dir, journalWitnessName))
-	if err == nil && end < synced {
-		err = fmt.Errorf("%w: the last %d synced records of its journal are missing", ErrDamaged, synced-end)
-	}
-	return &leftover{e, first, end}, err
 }
 
 // allRows returns a view of the rows that has those in the journal too.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 
 	"github.com/cespare/xxhash/v2"
@@ -27,6 +27,7 @@ var journalNames = [2]string{"JOURNAL-A", "JOURNAL-B"}
 const (
 	journalWitnessName = "JOURNAL-WITNESS"
 	checksumBytes      = 8
+	blockBytes         = 32 << 10 // in Pebble's record format, where reading can begin at any block
 )
 
 // journal appends records. Every failure of the disk is left to the fuse.
@@ -100,11 +101,9 @@ func (f *journalFile) Write(p []byte) (int, error) {
 // another. It returns the number at which it stopped. It looks in the older file first,
 // but a wrong guess at which that is only makes it slower.
 func (s *Store) replay(older int, next, end uint64, visit func(number uint64, batch []byte) error) (_ uint64, err error) {
-	var highest uint64
 	for turn := 0; turn < 3 && next < end && err == nil; turn++ {
 		var visitErr error
-		err = s.readJournalFile(journalNames[(older+turn)%2], func(number uint64, batch []byte) (more bool) {
-			highest = max(highest, number)
+		err = s.readJournalFile(journalNames[(older+turn)%2], 0, func(number uint64, batch []byte) (more bool) {
 			if number == next {
 				visitErr = visit(number, batch)
 				next++
@@ -113,21 +112,18 @@ func (s *Store) replay(older int, next, end uint64, visit func(number uint64, ba
 		})
 		err = errors.Join(err, visitErr)
 	}
-	if err == nil && next < end && next < highest {
-		err = fmt.Errorf("%w: %d records in the middle of its journal are missing", ErrDamaged, highest-next)
-	}
 	return next, err
 }
 
 // readJournalFile stops at the first record that is not whole, or does not follow the one
 // before. That is a write that a crash has torn, or what the file held on its last turn.
-func (s *Store) readJournalFile(name string, visit func(number uint64, batch []byte) (more bool)) error {
+func (s *Store) readJournalFile(name string, offset int64, visit func(number uint64, batch []byte) (more bool)) error {
 	file, err := s.fuse.Open(s.fuse.PathJoin(s.dir, name))
 	if err != nil {
 		return asDamage(err)
 	}
 	defer file.Close()
-	records := record.NewReader(file, 0)
+	records := record.NewReader(io.NewSectionReader(file, offset, math.MaxInt64-offset), 0)
 	var data bytes.Buffer
 	for last := uint64(0); ; {
 		data.Reset()

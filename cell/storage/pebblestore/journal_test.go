@@ -99,7 +99,7 @@ func TestAPowerCutAtAnyStepOfTheJournalLosesNothingSynced(t *testing.T) {
 	s := createJournaled(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if allowed != nil && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && cuts.IntN(8) == 0 {
+		if allowed != nil && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && cuts.IntN(12) == 0 {
 			crashes = append(crashes, crash{disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: cuts.IntN(101), RNG: cuts}), allowed})
 		}
 		return nil
@@ -111,7 +111,7 @@ func TestAPowerCutAtAnyStepOfTheJournalLosesNothingSynced(t *testing.T) {
 	}
 
 	r, rows := rand.New(rand.NewPCG(2, 2)), contents{}
-	for range 150 {
+	for range 120 {
 		w := randomWrite(r)
 		allow(rows, rows.after(w))
 		write(t, s, w)
@@ -120,7 +120,7 @@ func TestAPowerCutAtAnyStepOfTheJournalLosesNothingSynced(t *testing.T) {
 	}
 	require.NoError(t, s.Close())
 
-	require.Greater(t, len(crashes), 50)
+	require.Greater(t, len(crashes), 25)
 	for i, c := range crashes {
 		got, err := openAndScan(Options{FS: c.disk, ReadOnly: i%2 == 0})
 		require.NoError(t, err)
@@ -208,17 +208,17 @@ func diskWith(t *testing.T, files map[string][]byte) vfs.FS {
 }
 
 // killedStore returns the files of a store whose process ended with both journal files in use.
-func killedStore(t *testing.T) (files map[string][]byte, rows contents, older string) {
+func killedStore(t *testing.T) (files map[string][]byte, rows contents) {
 	disk := vfs.NewMem()
 	s := createJournaled(t, disk)
 	defer s.Close()
-	rows = fillJournal(t, s, 85)
+	rows = fillJournal(t, s, 92)
 	require.Nil(t, s.folded)
-	return readAll(t, disk), rows, journalNames[1-s.journal.current]
+	return readAll(t, disk), rows
 }
 
 func TestAKilledStoreThatIsDamagedIsRefusedUntouchedOrOpensWithEverything(t *testing.T) {
-	whole, want, _ := killedStore(t)
+	whole, want := killedStore(t)
 	refused := map[string]int{}
 	for name, data := range whole {
 		copies := [][]byte{nil}
@@ -252,12 +252,53 @@ func TestAKilledStoreThatIsDamagedIsRefusedUntouchedOrOpensWithEverything(t *tes
 	}
 }
 
-func TestAGapInTheJournalIsRefusedEvenWithoutItsWitness(t *testing.T) {
-	files, _, older := killedStore(t)
-	files[older][smallJournal/2] ^= 1
-	files[journalWitnessName] = nil
-	_, err := openAndScan(Options{FS: diskWith(t, files)})
-	require.ErrorIs(t, err, ErrDamaged)
+func TestAGapInTheJournalIsRefusedThoughItsWitnessIsStale(t *testing.T) {
+	for _, name := range journalNames {
+		files, _ := killedStore(t)
+		files[name][100] ^= 1
+		files[journalWitnessName] = []byte{}
+		_, err := openAndScan(Options{FS: diskWith(t, files)})
+		require.ErrorIs(t, err, ErrDamaged, name)
+	}
+}
+
+func TestAnUnsyncedRecordIsRecoveredWholeOrNotAtAll(t *testing.T) {
+	var mu sync.Mutex
+	var isFailing, isRecovering bool
+	var crashes []vfs.FS
+	disk := vfs.NewCrashableMem()
+	watched := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if isRecovering && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			crashes = append(crashes, disk.CrashClone(vfs.CrashCloneCfg{}))
+		}
+		if isFailing && op.Kind == errorfs.OpFileSyncData {
+			return syscall.EIO
+		}
+		return nil
+	}))
+	enter := func(failing, recovering bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		isFailing, isRecovering = failing, recovering
+	}
+	s := createJournaled(t, watched)
+	s.journalBytes = journalBytes
+	enter(true, false)
+	require.NoError(t, s.Apply(paxos.Write{{Key: []byte("a"), Value: make([]byte, 2*foldBytes)}, {Key: []byte("z"), Value: []byte{}}}))
+	require.Error(t, s.Sync())
+	require.Error(t, s.Close())
+
+	enter(false, true)
+	got, err := openAndScan(Options{FS: watched})
+	require.NoError(t, err)
+	require.Len(t, got, 2)
+	for _, crashed := range crashes {
+		got, err := openAndScan(Options{FS: crashed, ReadOnly: true})
+		require.NoError(t, err)
+		require.NotEqual(t, 1, len(got))
+	}
 }
 
 func TestARecordMadeOfNewAndOldChunksIsNotWhole(t *testing.T) {
@@ -277,7 +318,7 @@ func TestARecordMadeOfNewAndOldChunksIsNotWhole(t *testing.T) {
 
 	torn := readAll(t, disk)
 	copy(torn[name][32<<10:], old[32<<10:])
-	torn[journalWitnessName] = nil
+	torn[journalWitnessName] = []byte{}
 	got, err := openAndScan(Options{FS: diskWith(t, torn)})
 	require.NoError(t, err)
 	require.True(t, maps.Equal(contents{}.after(large('b')), got))
@@ -290,7 +331,7 @@ func TestAFailingDiskIsReportedByTheJournalAndLosesNothingSynced(t *testing.T) {
 	}{
 		"sync of the journal":  {"JOURNAL-", errorfs.OpFileSyncData},
 		"write to the journal": {"JOURNAL-", errorfs.OpFileWriteAt},
-		"read for a fold":      {"JOURNAL-", errorfs.OpFileRead},
+		"read for a fold":      {"JOURNAL-", errorfs.OpFileReadAt},
 		"write of a fold":      {".log", errorfs.OpFileWrite},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,6 +27,7 @@
 //	journal.go   the journal's files
 //	fold.go      moving the journal into Pebble
 //	effect.go    what some of its records come to
+//	leftover.go  reading and checking it after a crash
 //	fuse.go      turning the disk's failures into errors
 //	sequence.go  checking that no synced change is missing
 //	witness.go   the file that says how many were synced
@@ -152,8 +153,7 @@ func (s *Store) makeWritable() error {
 		err = s.openPebble(false, false)
 	}
 	if err == nil && left != nil {
-		s.foldEffect(left.effect, left.first, left.end)
-		s.removeJournal()
+		s.foldLeftover(left)
 	}
 	return cmp.Or(err, s.fuse.cause())
 }
