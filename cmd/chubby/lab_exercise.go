@@ -63,10 +63,11 @@ func labMarkCommand() *cobra.Command {
 			return usageErrorf("--seeds may have %d seeds at most", exercise.MaxRuns)
 		}
 		return book.fill(args[1:], func(file string) (score.Sheet, string, error) {
+			student := *seed
 			if *fromName {
-				*seed = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+				student = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 			}
-			e, err := exercise.New(args[0], *seed)
+			e, err := exercise.New(args[0], student)
 			if err != nil {
 				return score.Sheet{}, "", exitWith(exitUsage, err)
 			}
