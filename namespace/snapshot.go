@@ -43,12 +43,12 @@ func (s *State) Hash() uint64 {
 }
 
 func (s *State) totalsRow() paxos.Row {
-	return paxos.Row{Key: []byte{totalsID}, Value: codec.Encode(&s.totals)}
+	return paxos.Row{Key: []byte{totalsID}, Value: s.journal.coder.Append(make([]byte, 0, 64), &s.totals)}
 }
 
 // Changes returns the rows changed since the last call. A deleted one has no Value.
 func (s *State) Changes() []paxos.Row {
-	rows := []paxos.Row{s.totalsRow()}
+	rows := append(make([]paxos.Row, 0, 8), s.totalsRow())
 	for _, t := range s.tables() {
 		rows = t.takeChanges(rows)
 	}

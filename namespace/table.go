@@ -169,6 +169,9 @@ func (t *table[V, P]) subtract(r *row[V]) {
 
 // hashDrafts leaves no row a draft.
 func (t *table[V, P]) hashDrafts() {
+	if len(t.drafts) == 0 {
+		return
+	}
 	for _, r := range t.drafts {
 		if r.isDraft {
 			r.hash, r.isDraft = t.journal.hashRow(t.id, r.key, P(&r.value)), false
@@ -238,7 +241,13 @@ func (t *table[V, P]) encode(key string, value *V) paxos.Row {
 
 func (t *table[V, P]) takeChanges(rows []paxos.Row) []paxos.Row {
 	t.hashDrafts()
-	for _, key := range slices.Sorted(maps.Keys(t.dirty)) {
+	if len(t.dirty) == 0 {
+		return rows
+	}
+	keys := slices.AppendSeq(make([]string, 0, len(t.dirty)), maps.Keys(t.dirty))
+	slices.Sort(keys)
+	rows = slices.Grow(rows, len(keys))
+	for _, key := range keys {
 		rows = append(rows, t.encode(key, t.updateOrder(key)))
 	}
 	clear(t.dirty)

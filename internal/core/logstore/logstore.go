@@ -9,6 +9,7 @@ package logstore
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/chubby/chubby/internal/codec"
 )
@@ -31,12 +32,15 @@ const (
 // entryOverhead is about how much more memory an entry takes than its encoding.
 const entryOverhead = 256
 
-func slotKey(slot uint64) []byte { return binary.BigEndian.AppendUint64([]byte{slotPrefix}, slot) }
+func slotKey(slot uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), slotPrefix), slot)
+}
 
 // Store gathers the changes for a node's next write. The zero value is an empty store.
 type Store[R ~row, C ~change] struct {
 	pending      []C
 	pendingBytes int
+	coder        codec.Coder
 
 	// These describe the store as it will be once every change so far is in it.
 	promise               []byte // encoded
@@ -59,13 +63,16 @@ func (s *Store[R, C]) PendingBytes() int { return s.pendingBytes }
 func (s *Store[R, C]) LogBytes() int { return s.logBytes }
 
 func (s *Store[R, C]) add(c change) {
+	if s.pending == nil {
+		s.pending = make([]C, 0, 2) // Most writes are an entry and the progress.
+	}
 	s.pending = append(s.pending, C(c))
 	s.pendingBytes += len(c.Key) + len(c.Value)
 }
 
 // set stores a record, and returns its row.
 func (s *Store[R, C]) set(key byte, record codec.Record) row {
-	r := row{[]byte{key}, codec.Encode(record)}
+	r := row{[]byte{key}, s.coder.Append(make([]byte, 0, 32), record)}
 	s.add(change{Key: r.Key, Value: r.Value})
 	return r
 }
@@ -75,7 +82,7 @@ func (s *Store[R, C]) SetPromise(promise codec.Record) { s.promise = s.set(promi
 
 // SetEntry stores a slot's entry, whose encoding takes at most size bytes.
 func (s *Store[R, C]) SetEntry(slot uint64, entry codec.Record, size int) {
-	r := row{slotKey(slot), new(codec.Coder).Append(make([]byte, 0, size), entry)}
+	r := row{slotKey(slot), s.coder.Append(make([]byte, 0, size), entry)}
 	s.add(change{Key: r.Key, Value: r.Value})
 	s.remember(slot, r)
 }
@@ -111,6 +118,7 @@ func (s *Store[R, C]) Trim(through uint64) {
 // SetCheckpoint stores a checkpoint, and the state machine's rows that have changed
 // since the last one. A row with a nil Value is deleted.
 func (s *Store[R, C]) SetCheckpoint(checkpoint codec.Record, changed []R) {
+	s.pending = slices.Grow(s.pending, len(changed)+3) // with the checkpoint, a trim and the progress
 	for _, r := range changed {
 		s.setState(row(r))
 	}
@@ -133,7 +141,7 @@ func (s *Store[R, C]) ReplaceCheckpoint(checkpoint codec.Record, all []R) {
 }
 
 func (s *Store[R, C]) setState(r row) {
-	s.add(change{Key: append([]byte{statePrefix}, r.Key...), Value: r.Value})
+	s.add(change{Key: slices.Concat([]byte{statePrefix}, r.Key), Value: r.Value})
 }
 
 // Found returns the first write of a store. Its log is born trimmed through applied.

@@ -14,7 +14,7 @@ import (
 // A seal or a sum of zero means that there is none. The first release wrote neither.
 
 func (s *Store[R, C]) seal(chosen uint64) uint64 {
-	covered := binary.AppendUvarint(binary.AppendUvarint(nil, chosen), s.trimmed)
+	covered := binary.AppendUvarint(binary.AppendUvarint(make([]byte, 0, 64), chosen), s.trimmed)
 	covered = append(covered, s.promise...)
 	return xxhash.Sum64(binary.AppendUvarint(binary.AppendUvarint(covered, s.checkpointSum), s.logSum))
 }

@@ -11,7 +11,7 @@ import (
 
 // Store is a [storage.Store] in memory. The zero value is an empty store.
 //
-// It keeps the writes it is given rather than copying them, so their bytes must
+// It keeps the writes it is given rather than copying them, so they must
 // not change afterwards.
 type Store struct {
 	synced   rows
@@ -42,7 +42,7 @@ func (r rows) apply(writes []paxos.Write) {
 
 // Apply implements [storage.Store].
 func (s *Store) Apply(w paxos.Write) error {
-	s.unsynced = append(s.unsynced, slices.Clone(w))
+	s.unsynced = append(s.unsynced, w)
 	return nil
 }
 
