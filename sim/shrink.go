@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chubby/chubby/internal/words"
 )
@@ -31,6 +32,7 @@ func Shrink(ctx context.Context, s *Scenario, opts Options) (*Scenario, Result, 
 		k.dropTail()
 		k.dropSteps()
 		k.dropWords()
+		k.joinWaits()
 	}
 	return k.best, k.result, nil
 }
@@ -85,6 +87,18 @@ func (k *shrinker) dropSteps() {
 			} else {
 				end -= (size + 1) / 2
 			}
+		}
+	}
+}
+
+// joinWaits makes one step of two waits in a row, which are left when the steps between them go.
+func (k *shrinker) joinWaits() {
+	for i := len(k.best.parsed.Steps) - 1; i > 0; i-- {
+		lines := k.lines()
+		first, firstErr := time.ParseDuration(strings.TrimPrefix(lines[i-1], "wait "))
+		second, secondErr := time.ParseDuration(strings.TrimPrefix(lines[i], "wait "))
+		if firstErr == nil && secondErr == nil {
+			k.try(slices.Replace(lines, i-1, i+1, fmt.Sprint("wait ", first+second)))
 		}
 	}
 }
