@@ -88,8 +88,28 @@ func parseEvict(p *parser) action {
 		p.fail("%.40q does not name a client or a proxy", name)
 	}
 	return operatorStep(background, want, func(r *runner) (operation, error) {
-		return asks("evicts "+name, &wire.Evict{Target: r.client(name).Belief.ID}, func() bool { return true }), nil
+		id := r.client(name).Belief.ID
+		return operation{verb: "operate", tells: "evicts " + name, do: func(ctx context.Context, _ *runner, c *actor) outcome {
+			return outcomeOf(evict(ctx, c, id))
+		}}, nil
 	})
+}
+
+// evict looks for the session first, as the real command does. Its absence after that is
+// no failure, since an earlier copy of the request may have ended it.
+func evict(ctx context.Context, operator *actor, id namespace.SessionID) error {
+	reply, err := operator.Do(ctx, &wire.ListSessions{After: id - 1})
+	if err != nil {
+		return err
+	}
+	if page := reply.(*wire.SessionList).Sessions; len(page) == 0 || page[0].ID != id {
+		return namespace.ErrNotFound
+	}
+	_, err = operator.Do(ctx, &wire.Evict{Target: id})
+	if errors.Is(err, namespace.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 // parseAdd starts a newcomer and adds it. One that is "dead" is never started, as
