@@ -51,8 +51,10 @@ internal/teach/viewer/node_modules: internal/teach/viewer/package-lock.json
 	cd internal/teach/viewer && npm ci --no-audit --no-fund
 
 # Every model of the kernel is searched to its end, and once more for each broken rule.
+# The random search must find each broken rule too.
 models:
 	CHUBBY_MODELS=1 go test -vet=off -count=1 ./internal/explore
+	CHUBBY_MODELS=1 go test -vet=off -count=1 -run CatchesEveryBrokenRule ./sim
 
 # How well the searches find bugs. It takes about two hours, so it is not in CI.
 # ONLY=known picks bugs by a pattern.

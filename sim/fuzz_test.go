@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,8 +34,8 @@ func TestRandomRunsPass(t *testing.T) {
 }
 
 func TestRandomSearchCatchesEveryBrokenRule(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it plays hundreds of seeds")
+	if os.Getenv("CHUBBY_MODELS") == "" {
+		t.Skip("it plays over a thousand seeds, so 'make models' runs it")
 	}
 	for _, rule := range Rules() {
 		t.Run(rule.Name, func(t *testing.T) {

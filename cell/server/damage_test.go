@@ -188,7 +188,7 @@ func TestAProgramThatKnowsOfNoJournalRefusesAStoreThatHasOne(t *testing.T) {
 	require.NoError(t, err)
 	defer iter.Close()
 	var rows []paxos.Row
-	for iter.First(); iter.Valid(); iter.Next() {
+	for valid := iter.First(); valid; valid = iter.Next() {
 		rows = append(rows, paxos.Row{Key: bytes.Clone(iter.Key()), Value: bytes.Clone(iter.Value())})
 	}
 	_, err = cell.Open(cell.Config{}, rows, 0)

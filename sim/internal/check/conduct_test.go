@@ -126,7 +126,7 @@ var conductMisdeeds = map[string]func(s *stage){
 		s.elect()
 		s.answer(&wire.Read{Header: fromAlice, Mode: wire.ReadQuorum}, &wire.ReadReply{})
 	},
-	"could still be caching": func(s *stage) {
+	"caching what depends on it": func(s *stage) {
 		s.apply(0, &namespace.CreateSession{Principal: "carol", Caching: true}, nil)
 		s.elect()
 		s.apply(hers, &namespace.Delete{Path: file}, nil)
