@@ -57,22 +57,23 @@ func (s *Store) syncToJournal() {
 	if j.records.Size() < int64(s.journalBytes) {
 		return
 	}
-	if s.folded == nil {
+	if j.folded == nil {
 		s.foldOlderFile()
 	}
 	select {
-	case <-s.folded:
-		s.folded = nil
-		s.deletions = slices.DeleteFunc(s.deletions, func(d deletion) bool { return d.record < j.first })
+	case <-j.folded:
+		j.folded = nil
+		j.deletions = slices.DeleteFunc(j.deletions, func(d deletion) bool { return d.record < j.first })
 		j.switchFiles()
 	default: // Meanwhile this file grows a little more.
 	}
 }
 
-// foldOlderFile works in the background, and closes s.folded when it is done.
+// foldOlderFile works in the background, and closes the journal's folded when it is done.
 func (s *Store) foldOlderFile() {
-	older, end, deletions, folded := 1-s.journal.current, s.journal.first, slices.Clone(s.deletions), make(chan struct{})
-	s.folded = folded
+	j := s.journal
+	older, end, deletions, folded := 1-j.current, j.first, slices.Clone(j.deletions), make(chan struct{})
+	j.folded = folded
 	go func() {
 		defer close(folded)
 		s.fold(older, end, deletions)
@@ -81,12 +82,13 @@ func (s *Store) foldOlderFile() {
 
 // foldAll leaves Pebble with all the rows.
 func (s *Store) foldAll() {
-	if s.folded != nil {
-		<-s.folded
+	j := s.journal
+	if j.folded != nil {
+		<-j.folded
 	}
-	end := s.journal.witness.next
-	durable := slices.DeleteFunc(slices.Clone(s.deletions), func(d deletion) bool { return d.record >= end })
-	s.fold(1-s.journal.current, end, durable)
+	end := j.witness.next
+	durable := slices.DeleteFunc(slices.Clone(j.deletions), func(d deletion) bool { return d.record >= end })
+	s.fold(1-j.current, end, durable)
 }
 
 // fold folds the records before end. It leaves out the changes that a later deletion undoes.
@@ -142,7 +144,7 @@ func (s *Store) firstUnfolded() (uint64, error) {
 func (s *Store) endJournal() {
 	s.foldAll()
 	s.fuse.check(s.journal.close())
-	s.journal, s.folded, s.deletions = nil, nil, nil
+	s.journal = nil
 	s.removeJournal()
 }
 

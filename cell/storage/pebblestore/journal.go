@@ -37,6 +37,9 @@ type journal struct {
 	records *record.Writer
 	first   uint64   // the number of that file's first record
 	witness *witness // its next is the number of the next record
+
+	deletions []deletion    // those in the two files
+	folded    chan struct{} // nil unless the older file is being folded, or has been
 }
 
 // createJournal replaces any files of an earlier journal. The first number is random, so

@@ -160,8 +160,8 @@ func fillJournal(t *testing.T, s *Store, entries int) contents {
 		w := paxos.Write{{Key: key(i), Value: bytes.Repeat(key(i), 400)}, {Key: key(0), End: key(i - 10)}, {Key: fmt.Append(nil, "row ", i), Value: []byte("kept")}}
 		write(t, s, w)
 		rows = rows.after(w)
-		if s.folded != nil {
-			<-s.folded
+		if s.journal.folded != nil {
+			<-s.journal.folded
 		}
 	}
 	return rows
@@ -213,7 +213,7 @@ func killedStore(t *testing.T) (files map[string][]byte, rows contents) {
 	s := createJournaled(t, disk)
 	defer s.Close()
 	rows = fillJournal(t, s, 92)
-	require.Nil(t, s.folded)
+	require.Nil(t, s.journal.folded)
 	return readAll(t, disk), rows
 }
 
@@ -349,8 +349,8 @@ func TestAFailingDiskIsReportedByTheJournalAndLosesNothingSynced(t *testing.T) {
 				synced++
 				failing.Store(synced >= 30)
 				err = put(s, synced, 10<<10)
-				if s.folded != nil {
-					<-s.folded
+				if s.journal.folded != nil {
+					<-s.journal.folded
 				}
 			}
 			require.ErrorIs(t, err, syscall.EIO)

@@ -84,11 +84,9 @@ type Store struct {
 	// Sync together make one trip through Pebble's commit pipeline.
 	pending *pebble.Batch
 
-	journal      *journal      // nil unless one has been started
-	journalBytes int           // the size of a full file
-	deletions    []deletion    // those in the journal's two files
-	folded       chan struct{} // nil unless the older file is being folded, or has been
-	leftover     *leftover     // nil unless read-only
+	journal      *journal  // nil unless one has been started
+	journalBytes int       // the size of a full file
+	leftover     *leftover // nil unless read-only
 }
 
 // Create makes an empty store in dir, and dir itself if need be.
@@ -256,8 +254,8 @@ func (s *Store) Apply(w paxos.Write) (err error) {
 			// An empty range would take a sequence number that no table records.
 		case c.End != nil:
 			err = s.pending.DeleteRange(c.Key, c.End, nil)
-			if s.journal != nil {
-				s.deletions = append(s.deletions, deletion{s.journal.witness.next, string(c.Key), string(c.End)})
+			if j := s.journal; j != nil {
+				j.deletions = append(j.deletions, deletion{j.witness.next, string(c.Key), string(c.End)})
 			}
 		case c.Value == nil:
 			err = s.pending.Delete(c.Key, nil)
