@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +102,16 @@ func TestCancelledSearchStops(t *testing.T) {
 	found, err := Fuzz(ctx, FuzzOptions{First: 1, Last: 1 << 40, Jobs: 1, Progress: cancel})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 1, found.Runs)
+}
+
+// BenchmarkTheRandomSearch plays the first 300 seeds on every core.
+func BenchmarkTheRandomSearch(b *testing.B) {
+	var played time.Duration
+	for b.Loop() {
+		found, err := Fuzz(b.Context(), FuzzOptions{First: 1, Last: 300})
+		require.NoError(b, err)
+		require.Nil(b, found.Failed)
+		played += found.VirtualTime
+	}
+	b.ReportMetric(played.Seconds()/b.Elapsed().Seconds(), "virtual-s/s")
 }

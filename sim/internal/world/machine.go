@@ -34,6 +34,9 @@ type Machine struct {
 	backlog    []input // what came while it was paused
 	conns      []*conn
 
+	links       map[*Machine]*link // by the machine at the far end
+	lastArrival time.Duration      // of a packet that was sent to it
+
 	// Its clock read base at the true time since, and gains rate parts in a million.
 	base  paxos.Time
 	since time.Duration
@@ -51,10 +54,12 @@ type input struct {
 
 func (w *World) newMachine(name, role string, p process) *Machine {
 	m := &Machine{World: w, name: name, index: len(w.Machines), Process: p, random: w.Random(name), alarmAt: paxos.Never}
+	m.links = map[*Machine]*link{}
 	m.Rate = m.random.IntN(2*w.Drift+1) - w.Drift
+	wake := p.wake
 	m.ring = func() {
 		m.alarmAt = paxos.Never
-		m.deliver(m, p.wake)
+		m.deliver(m, wake)
 	}
 	w.Machines = append(w.Machines, m)
 	w.tell(m, Added{role})

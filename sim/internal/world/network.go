@@ -26,8 +26,6 @@ var MessageKinds = func() (kinds [256]string) {
 // machine gets them in the order in which they were sent.
 type network struct {
 	Weather
-	links         map[[2]*Machine]*link
-	lastArrival   map[*Machine]time.Duration
 	isolatedSites map[int]bool
 	filters       []*filter
 	parked        []*Packet // held by a filter, or by a cut across a connection
@@ -82,11 +80,10 @@ func (p *Packet) Kind() string {
 
 // Link returns one direction between two machines.
 func (w *World) Link(from, to *Machine) *link {
-	key := [2]*Machine{from, to}
-	l := w.Network.links[key]
+	l := from.links[to]
 	if l == nil {
 		l = &link{random: w.Random(from.name + ">" + to.name)}
-		w.Network.links[key] = l
+		from.links[to] = l
 	}
 	return l
 }
@@ -136,8 +133,8 @@ func (w *World) fly(p *Packet, l *link) {
 		// Most messages are a little late, and a few very late.
 		at += extra + Between(l.random, 0, n.Jitter>>(2*l.random.IntN(4)))
 	} else {
-		at = max(at, n.lastArrival[p.To]+1)
-		n.lastArrival[p.To] = at
+		at = max(at, p.To.lastArrival+1)
+		p.To.lastArrival = at
 		at = max(at+extra, l.lastArrival+1)
 		l.lastArrival = at
 	}
@@ -184,12 +181,12 @@ func (w *World) severed(p *Packet, l *link) bool {
 
 // Heal restores every link.
 func (w *World) Heal() {
-	for _, l := range w.Network.links {
-		l.Cut, l.Slow, l.Loss = false, 0, 0
-	}
 	clear(w.Network.isolatedSites)
 	for _, m := range w.Machines {
 		m.Isolated = false
+		for _, l := range m.links {
+			l.Cut, l.Slow, l.Loss = false, 0, 0
+		}
 	}
 	w.Network.filters = nil
 	w.release(w.unpark(false, func(*Packet) bool { return true }))

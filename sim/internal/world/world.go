@@ -84,7 +84,7 @@ type World struct {
 // New returns a world with no machines yet. It stops once cancelled returns an error.
 func New(s Settings, broken rule.Rule, cancelled func() error) *World {
 	w := &World{Settings: s, Rules: &rule.Lab{Broken: broken, Slice: s.Slice}, Cancelled: cancelled, digest: xxhash.New()}
-	w.Network = network{Weather: s.Weather, links: map[[2]*Machine]*link{}, lastArrival: map[*Machine]time.Duration{}, isolatedSites: map[int]bool{}}
+	w.Network = network{Weather: s.Weather, isolatedSites: map[int]bool{}}
 	w.Map = s.Map.Clone()
 	w.Check = check.New(func() time.Duration { return w.Now }, check.Cell{
 		Founders: w.Founders(), Window: s.Window, Version: s.Version, Slice: s.Slice, Variants: s.Variants, StateMachine: s.StateMachine,
