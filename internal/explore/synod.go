@@ -11,7 +11,7 @@ var synod = Model{
 	Name: "synod", Good: "a value is chosen",
 	LeavesOut: "more slots, learners, and changes of members",
 	Cases: []Case{
-		synodCase("One slot, three acceptors, and the ballots 1.r4, 1.r5 and 2.r4; anyone may restart at any time, and lose its last write",
+		synodCase("One slot, the acceptors r1 to r3, and two proposers with the ballots 1.r4, 1.r5 and 2.r4; anyone may restart at any time, and lose its last write",
 			crashBeforeSync, []string{"a", "c"}, []string{"b"}),
 		synodCase("The same with the ballots 1.r4 and 1.r5, and syncs that are late, so a crash may lose many writes",
 			syncLate, []string{"a"}, []string{"b"}),

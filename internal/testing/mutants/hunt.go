@@ -15,6 +15,18 @@ import (
 // huntTimeout ends a search in which a bug has made the code spin.
 const huntTimeout = 5 * time.Minute
 
+// control changes nothing. It is in the kernel, so that the models run too.
+var control = bug{File: "paxos/doc.go", Old: "\npackage paxos", New: "\npackage paxos"}
+
+// runControl requires the searches to pass with no bug planted. Otherwise they would seem to find every bug.
+func runControl(ctx context.Context, seeds int) error {
+	finding, err := hunt(ctx, control, seeds)
+	if finding != "" {
+		return fmt.Errorf("the searches fail with no bug planted: %s", finding)
+	}
+	return err
+}
+
 // hunt builds the searches with a bug in them. It returns how they found it, or "".
 func hunt(ctx context.Context, b bug, seeds int) (finding string, _ error) {
 	dir, err := os.MkdirTemp("", "mutant")

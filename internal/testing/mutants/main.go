@@ -47,6 +47,9 @@ func measure(ctx context.Context, only string, seeds int, gremlinsReport string)
 		}
 	}
 	bugs = slices.DeleteFunc(bugs, func(b bug) bool { return !pattern.MatchString(b.set + "/" + b.Name) })
+	if err := runControl(ctx, seeds); err != nil {
+		return 0, err
+	}
 	var sets []string
 	planted, found := map[string]int{}, map[string]int{}
 	for _, b := range bugs {

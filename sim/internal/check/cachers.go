@@ -7,6 +7,8 @@ import (
 )
 
 // cacheAccount is what a master has let each session cache, and has not yet heard it drop.
+// It follows what the master knows, so it holds on bad clocks too. The permits in caches.go
+// follow what a client may believe, and need good clocks.
 type cacheAccount struct {
 	inherited map[namespace.SessionID]bool // They may be caching anything.
 	keys      map[namespace.SessionID]map[string]bool
@@ -81,6 +83,6 @@ func (t *tenure) checkUncached(e namespace.Effect) {
 	a, dir := &t.caching, path.Dir(e.Path)
 	isCached := a.cachers[e.Path]+a.cachers[e.Path+"/"]+a.cachers[dir+"/"] > 0
 	if isCached || len(a.inherited) > 0 || dir == namespace.ACLDirectory && len(a.cachers) > 0 {
-		t.warn("freshness", "%s changed %q while a session could still be caching what depends on it", t.Name(), Full(e.Path))
+		t.warn("cache", "%s changed %q while a session could still be caching what depends on it", t.Name(), Full(e.Path))
 	}
 }

@@ -11,7 +11,7 @@
 //	store.go     no damaged store opened; no version that a member cannot apply
 //	votes.go     promises kept; quorums gathered; one value a ballot
 //	lease.go     one lease holder; no session ended while it is trusted
-//	conduct.go   one replica, held to its own clock and disk; it has the next three files
+//	conduct.go   one replica, held to its own clock and disk; it has the next four files
 //	disks.go     nothing is claimed before it is synced; the log is trimmed neither late nor early
 //	grants.go    a grantor is bound for a lease; a master's lease has a quorum's grants
 //	members.go   the members change by one allowed step at a time
@@ -23,10 +23,11 @@
 //	files.go     linearizable contents
 //	seen.go      whatever an application is told is fresh, and of the right node
 //	caches.go    nothing changes while it may be cached; nothing else is cached
-//	conduct.go   what a client sends, and says of its sessions
 //	events.go    events are real, in order, and never missed
 //	copies.go    a watch by name says only what has been so, and comes to equal the cell
 //	truth.go     what the trace asks of the checkers
+//
+// client_conduct.go checks what a client sends, and what it says of its sessions.
 package check
 
 import (

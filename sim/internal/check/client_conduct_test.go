@@ -64,10 +64,14 @@ func (s *stage) aliceIs(state session.State) *check.ClientConduct {
 
 func (s *stage) aliceCaches() *check.ClientConduct {
 	conduct := s.aliceIs(session.Safe)
-	answer := namespace.Answer{Stat: *s.first.Stat, Access: namespace.Read | namespace.Write | namespace.ChangeACL}
-	s.answer(&wire.Read{Header: fromAlice, Query: namespace.Query{Kind: namespace.QueryStat, Path: file}}, &wire.ReadReply{Answer: answer, Cachable: true})
+	s.letAliceCache()
 	conduct.UsedCache(hers, namespace.Query{Path: file})
 	return conduct
+}
+
+func (s *stage) letAliceCache() {
+	answer := namespace.Answer{Stat: *s.first.Stat, Access: namespace.Read | namespace.Write | namespace.ChangeACL}
+	s.answer(&wire.Read{Header: fromAlice, Query: namespace.Query{Kind: namespace.QueryStat, Path: file}}, &wire.ReadReply{Answer: answer, Cachable: true})
 }
 
 func (s *stage) honestStat(path string) (seen check.Seen) {

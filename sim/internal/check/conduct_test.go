@@ -78,6 +78,20 @@ var conductMisdeeds = map[string]func(s *stage){
 		s.start(nil)
 		s.changeMembers(s.Members()[1:])
 	},
+	"Role:2 Replaces:r0}] to": func(s *stage) { // A leaver goes, though the voters have stored nothing.
+		s.start(nil)
+		founders := s.Members()
+		s.changeMembers(append(founders[:2:2], paxos.Member{ID: 3, Addr: "r3", Role: paxos.Leaving}))
+		s.passWindow()
+		s.changeMembers(founders[:2])
+	},
+	"Role:1 Replaces:r0}] to": func(s *stage) { // A newcomer gets a vote, though it has stored nothing.
+		s.start(nil)
+		founders := s.Members()
+		s.changeMembers(append(founders[:3:3], paxos.Member{ID: 4, Role: paxos.Joining}))
+		s.passWindow()
+		s.changeMembers(append(founders[:3:3], paxos.Member{ID: 4}))
+	},
 	"before the last change had taken effect": func(s *stage) {
 		s.start(nil)
 		founders := s.Members()
@@ -104,7 +118,7 @@ var conductMisdeeds = map[string]func(s *stage){
 		k := s.electWithNoSessions()
 		s.apply(0, &namespace.CreateSession{Principal: "carol", Lease: time.Hour}, nil)
 		d := s.Dialogue(s.alice, s.r1, "carol")
-		d.Arrived(s.Asked(&wire.KeepAlive{Header: wire.Header{Epoch: s.epoch, Session: his + 1}, Seen: 1}))
+		d.Arrived(s.Asked(&wire.KeepAlive{Header: wire.Header{Epoch: s.epoch, Session: carols}, Seen: 1}))
 		k.Rests(aMinute, s)
 		d.Answered(&wire.KeepAliveReply{Reply: session.Reply{Serial: 2, Notices: session.Notices{Events: []session.Event{{Revision: 1}}}}})
 	},
@@ -119,12 +133,22 @@ var conductMisdeeds = map[string]func(s *stage){
 	"s early": func(s *stage) {
 		k := s.elect()
 		s.apply(0, &namespace.CreateSession{Principal: "carol", Lease: time.Minute}, nil)
-		k.Did(cell.SessionRanOut{Session: his + 1})
+		k.Did(cell.SessionRanOut{Session: carols})
 	},
 	"past its lease": func(s *stage) { s.elect().Rests(aMinute, s) },
 	"no word from a quorum": func(s *stage) {
 		s.elect()
 		s.answer(&wire.Read{Header: fromAlice, Mode: wire.ReadQuorum}, &wire.ReadReply{})
+	},
+	"a read that trusts no clock": func(s *stage) {
+		s.elect()
+		s.answer(&wire.Read{Header: fromAlice, Mode: wire.ReadLog}, &wire.ReadReply{})
+	},
+	"could still be caching what depends": func(s *stage) {
+		s.elect()
+		s.letAliceCache()
+		s.BadClocks = true // The permits are then excused.
+		s.apply(his, &namespace.SetContents{Path: file}, nil)
 	},
 	"caching what depends on it": func(s *stage) {
 		s.apply(0, &namespace.CreateSession{Principal: "carol", Caching: true}, nil)
@@ -141,6 +165,49 @@ var conductMisdeeds = map[string]func(s *stage){
 		s.Dialogue(s.alice, s.r1, "alice").Arrived(s.Asked(&wire.Mutate{Header: wire.Header{Epoch: s.epoch}}))
 		k.Rests(aMinute, s)
 	},
+	"yet to answer a wait": func(s *stage) {
+		k := s.electWithNoSessions()
+		s.Dialogue(s.alice, s.r1, "alice").Arrived(s.Asked(&wire.AwaitLock{Header: wire.Header{Epoch: s.epoch}}))
+		k.Rests(aMinute, s)
+	},
+	"yet to end a session": func(s *stage) {
+		k := s.electWithNoSessions()
+		s.apply(0, &namespace.CreateSession{Principal: "carol"}, nil)
+		k.Did(cell.SessionRanOut{Session: carols})
+		k.Rests(aMinute, s)
+	},
+	"yet to log a session's return": func(s *stage) {
+		s.apply(0, &namespace.CreateSession{Principal: "carol", Lease: time.Hour}, nil)
+		k := s.electWithNoSessions()
+		s.Dialogue(s.alice, s.r1, "carol").Arrived(s.Asked(&wire.KeepAlive{Header: wire.Header{Epoch: s.epoch, Session: carols}}))
+		k.Rests(aMinute, s)
+	},
+	"yet to log its time served": func(s *stage) { s.restInLockDelay(time.Second) },
+	"yet to end a lock-delay":    func(s *stage) { s.restInLockDelay(2 * time.Minute) },
+	"yet to remove an ephemeral": func(s *stage) {
+		s.apply(hers, &namespace.Create{Path: "/e", Ephemeral: true, Handle: 1}, nil)
+		s.electWithNoSessions().Rests(aMinute, s)
+	},
+	"yet to finish what a command": func(s *stage) {
+		for handle := range namespace.HandleID(20) {
+			s.apply(hers, &namespace.Acquire{Path: file, Handle: 1 + handle, Mode: namespace.Shared}, nil)
+		}
+		s.electWithNoSessions().Rests(aMinute, s)
+	},
+}
+
+// carols is the first session that is made after alice's and bob's.
+const carols = his + 1
+
+// restInLockDelay has a new master do nothing for a while, during a lock-delay of a minute.
+func (s *stage) restInLockDelay(idle time.Duration) {
+	s.acquire(hers, nil)
+	s.now += time.Minute // She no longer trusts her session.
+	s.apply(0, &namespace.Expire{Session: hers}, nil)
+	s.apply(his, &namespace.EndSession{}, nil)
+	k := s.elect()
+	s.now += idle
+	k.Rests(paxos.Never, s)
 }
 
 // start begins the account of r1, whose disk holds some rows.
@@ -177,6 +244,13 @@ func (s *stage) electWithNoSessions() *check.Conduct {
 func (s *stage) changeMembers(to []paxos.Member) {
 	s.slot++
 	s.observe(paxos.ValueApplied{Entry: paxos.Entry{Slot: s.slot, Value: paxos.Value{Kind: paxos.NewMembers, Members: to}}})
+}
+
+// passWindow applies enough slots for a change of members to take effect.
+func (s *stage) passWindow() {
+	for range window {
+		s.apply(0, &namespace.Tick{}, nil)
+	}
 }
 
 // Stats implements [check.Core].

@@ -42,10 +42,10 @@ func (c *Checker) trackChange(e namespace.Effect) {
 	case namespace.LockContended:
 		add(e.Path, subject{kind: session.LockConflict}, 0)
 	}
-	if e.Kind <= namespace.NodeDeleted {
+	if model.ChangesNode(e) {
 		c.checkPermits(e.Path)
 	}
-	if e.Kind <= namespace.NodeDeleted && e.Path != "/" {
+	if model.ChangesNode(e) && e.Path != "/" {
 		dir, name := namespace.Split(e.Path)
 		add(dir, subject{session.ChildChanged, name}, how)
 	}

@@ -22,6 +22,7 @@ type grantAccount struct {
 const rounding = time.Microsecond
 
 // surely returns how much of a time must have passed on any clock, when it has on one.
+// It rounds up, so that a replica whose own arithmetic differs a little is not blamed.
 func (k *Conduct) surely(d time.Duration) time.Duration {
 	drift := float64(k.Drift) / 1e6
 	return time.Duration(float64(d)*(1-drift)/(1+drift)) + rounding

@@ -10,6 +10,7 @@ import (
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/sim/internal/model"
 )
 
 type logAccount struct {
@@ -130,7 +131,7 @@ func (c *Checker) onElected(replica Machine) {
 
 func (c *Checker) checkExactlyOnce(a *cell.Applied) {
 	key := requestKey{a.Command.Session, a.Command.Number}
-	if key.session == 0 || !slices.ContainsFunc(a.Effects, func(e namespace.Effect) bool { return e.Kind <= namespace.NodeDeleted }) {
+	if key.session == 0 || !slices.ContainsFunc(a.Effects, model.ChangesNode) {
 		return
 	}
 	if c.log.effective[key] {

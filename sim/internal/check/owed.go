@@ -19,10 +19,13 @@ type owedAccount struct {
 	lookedAt paxos.Time
 
 	held      int                // writes that wait for cachers
-	rests     int                // how often the master has had nothing to do at once
-	lostAt    int                // the rests before a connection last closed, and one more
+	lastRest  rest               // the latest so far
+	lostAt    rest               // the first rest after a connection last closed
 	published namespace.Revision // Every event through this revision was ready at the last rest.
 }
+
+// A rest is a moment at which a master has nothing to do at once. Its rests are numbered from 1, and 0 means none.
+type rest int
 
 // looksPerLease bounds how often a master is looked at, since that takes time.
 const looksPerLease = 5
@@ -56,11 +59,12 @@ func (k *Conduct) LostClient() {
 	if k != nil && k.tenure != nil {
 		clear(k.tenure.owed.writes)
 		clear(k.tenure.owed.waits)
-		k.tenure.owed.lostAt = k.tenure.owed.rests + 1
+		k.tenure.owed.lostAt = k.tenure.owed.lastRest + 1
 	}
 }
 
-func (a *owedAccount) hold(s *tenant) { s.waitingSince = a.rests + 1 }
+// hold notes that the master has a session's KeepAlive, and has not answered it.
+func (a *owedAccount) hold(s *tenant) { s.waitingSince = a.lastRest + 1 }
 
 // isHolding reports whether the master surely has a KeepAlive with which it can reach a session.
 func (a *owedAccount) isHolding(s *tenant) bool { return s.waitingSince > a.lostAt }
@@ -72,7 +76,7 @@ func (t *tenure) countHeld(added int) {
 }
 
 func (t *tenure) noteRest() {
-	t.owed.rests++
+	t.owed.lastRest++
 	if t.isLevelWithModel() {
 		t.owed.published = t.reference.Revision()
 	}
@@ -81,7 +85,7 @@ func (t *tenure) noteRest() {
 // checkEventsPrompt requires that the master never rested while it had both an event and a way to send it.
 func (t *tenure) checkEventsPrompt(id namespace.SessionID, s *tenant, events []session.Event) {
 	isOld := func(e session.Event) bool { return e.Revision != 0 && e.Revision <= t.owed.published }
-	if t.owed.isHolding(s) && s.waitingSince <= t.owed.rests && slices.ContainsFunc(events, isOld) {
+	if t.owed.isHolding(s) && s.waitingSince <= t.owed.lastRest && slices.ContainsFunc(events, isOld) {
 		t.warn("liveness", "%s kept an event from %s while it held a KeepAlive", t.Name(), t.Owner(id))
 	}
 }
@@ -126,7 +130,7 @@ func (t *tenure) chore() string {
 	for key := range t.owed.waits {
 		unanswered = unanswered || !t.reference.IsWaiting(key.session, key.handle)
 	}
-	served := t.surely(t.Clock().Sub(t.began)) - 2*rounding
+	served := t.surely(t.Clock().Sub(t.began)) - 2*rounding // Here it is rounding down that spares the master.
 	delayEnd, isDelayed := t.reference.NextLockDelay()
 	switch {
 	case len(t.owed.writes) > 0:

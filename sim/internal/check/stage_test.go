@@ -40,6 +40,7 @@ func (m *machine) Before(at paxos.Time) bool { return paxos.Time(m.stage.now) < 
 const (
 	hers, his namespace.SessionID = 1, 2
 	file                          = "/f"
+	window                        = 8
 	aMinute                       = paxos.Time(time.Minute)
 )
 
@@ -50,7 +51,7 @@ func newStage() *stage {
 	s := &stage{honest: model.New(namespace.NewestVersion, 0)}
 	s.r1, s.r2, s.r3, s.alice, s.bob = &machine{"r1", s}, &machine{"r2", s}, &machine{"r3", s}, &machine{"alice", s}, &machine{"bob", s}
 	founders := []paxos.Member{{ID: 1, Addr: "r1"}, {ID: 2, Addr: "r2"}, {ID: 3, Addr: "r3"}}
-	s.Checker = check.New(func() time.Duration { return s.now }, check.Cell{Founders: founders, Window: 8, Version: namespace.NewestVersion})
+	s.Checker = check.New(func() time.Duration { return s.now }, check.Cell{Founders: founders, Window: window, Version: namespace.NewestVersion})
 	for i, client := range []*machine{s.alice, s.bob} {
 		s.apply(0, &namespace.CreateSession{Principal: client.name}, nil)
 		s.ClientConduct(client, client.name)

@@ -9,6 +9,7 @@ import (
 	"github.com/chubby/chubby/internal/wire"
 	"github.com/chubby/chubby/namespace"
 	"github.com/chubby/chubby/paxos"
+	"github.com/chubby/chubby/sim/internal/model"
 )
 
 // tenure is the account of one master of Chubby, for one epoch, on its own clock. A nil one checks nothing.
@@ -32,7 +33,7 @@ type tenant struct {
 	serial           uint64     // of the last reply
 	silent, heard    bool       // its return is not logged; but it has sent a KeepAlive
 	ranOut           bool
-	waitingSince     int // The master has held its KeepAlive since before the rest of this number, unless it is zero.
+	waitingSince     rest // the first rest at which the master held its KeepAlive
 }
 
 // arrival is when a request reached a master.
@@ -86,7 +87,7 @@ func (t *tenure) onCommand(a *cell.Applied) {
 	}
 	for _, e := range a.Effects {
 		switch create, creates := a.Command.Op.(*namespace.CreateSession); {
-		case e.Kind <= namespace.NodeDeleted:
+		case model.ChangesNode(e):
 			t.checkUncached(e)
 		case e.Kind == namespace.SessionBegan && creates:
 			t.tenants[e.Session] = &tenant{lease: create.Lease, earliest: now.Add(create.Lease), latest: now.Add(create.Lease), serial: 1}

@@ -113,17 +113,16 @@ func (c *Checker) Membership(replica Machine, s paxos.Status) {
 }
 
 // checkWord holds an acceptor to the highest ballot that it has backed.
-func (c *Checker) checkWord(replica Machine, did string, b paxos.Ballot) bool {
-	highest := c.votes.acceptor(replica).promised
-	if b.Less(highest) {
+func (c *Checker) checkWord(replica Machine, did string, b paxos.Ballot) {
+	if highest := c.votes.acceptor(replica).promised; b.Less(highest) {
 		c.warn("promise", "%s %s ballot %v, though it had already backed the higher %v", replica.Name(), did, b, highest)
 	}
-	return !b.Less(highest)
 }
 
 func (c *Checker) onPromise(replica Machine, m *paxos.Promise) {
+	c.checkWord(replica, "promised", m.Ballot)
 	a := c.votes.acceptor(replica)
-	if c.checkWord(replica, "promised", m.Ballot) {
+	if a.promised.Less(m.Ballot) {
 		a.promised = m.Ballot
 	}
 	for at := m.From; at <= a.last && at != m.Next; at++ {
@@ -160,7 +159,8 @@ func (c *Checker) onAccept(replica Machine, m *paxos.Accept) {
 }
 
 func (c *Checker) onAccepted(replica Machine, m *paxos.Accepted) {
-	if a := c.votes.acceptor(replica); c.checkWord(replica, "accepted", m.Ballot) {
+	c.checkWord(replica, "accepted", m.Ballot)
+	if a := c.votes.acceptor(replica); !m.Ballot.Less(a.promised) {
 		a.promised, a.accepted[m.Slot], a.last = m.Ballot, m.Ballot, max(a.last, m.Slot)
 	}
 	if p := c.votes.ballot(m.Ballot).proposals[m.Slot]; p != nil && !slices.Contains(p.acceptedBy, replica.Name()) {

@@ -2,15 +2,15 @@ package generate
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // drillEvery says which random runs have a drill: those whose seed it divides.
 const drillEvery = 3
 
-// drills come before the random faults, in a cell that nothing has disturbed. So each has one
-// right outcome, and a tight bound on its time. Among random faults, a cell that fails over
-// for no reason, or takes three tries to, looks no different from a sound one.
+// drills come before the random faults, in a cell that nothing has disturbed. So most can expect
+// one outcome, and some bound its time. Among random faults, a cell that fails over for no
+// reason, or takes three tries to, looks no different from a sound one.
 var drills = []func(*generator){
 	(*generator).steady, (*generator).bystander, (*generator).promptFailOver, (*generator).uselessMaster,
 	(*generator).twoChanges, (*generator).eviction,
@@ -46,7 +46,8 @@ func (g *generator) expectAfter(leases float64, expectation string) {
 	g.step("expect %s", expectation)
 }
 
-func (g *generator) has(option string) bool { return strings.Contains(g.text.String(), " "+option) }
+// has reports whether the cell was given an option, such as "sync=30ms".
+func (g *generator) has(option string) bool { return slices.Contains(g.cellOptions, option) }
 
 func (g *generator) steady() { g.expectAfter(5, "epoch same") }
 

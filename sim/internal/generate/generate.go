@@ -21,6 +21,7 @@ type generator struct {
 	lease         time.Duration // the master's
 	sessionLease  time.Duration
 	grace         string   // the option, unless the cell has the usual 45 s
+	cellOptions   []string // those that were drawn at random
 	drift         float64  // per cent
 	clients       []string // and the proxy, once there are faults for it to suffer
 	proxy         string
@@ -124,21 +125,22 @@ func (g *generator) cell(seed uint64) {
 		version = " version=1"
 	}
 	version += g.variants()
-	g.step("cell seed=%d replicas=%d master-lease=%v session-lease=%v drift=%v%%%s", seed, g.replicas, g.lease, g.sessionLease, g.drift,
-		g.grace+
-			g.sometimes(50, "latency", "200us", "5ms", "20ms")+
-			g.sometimes(50, "sync", "50us", "5ms", "30ms")+
-			g.sometimes(30, "cpu", "100us", "3ms")+
-			g.sometimes(10, "service", "20us", "500us")+
-			g.sometimes(60, "window", 1, 2, 3, 5)+
-			g.sometimes(50, "page-bytes", 1, 200, 600)+
-			g.sometimes(70, "checkpoint-bytes", 1, 500, 3000)+
-			g.sometimes(15, "calls-in-flight", 1, 2)+
-			g.sometimes(20, "cached-keys", 1, 3)+
-			g.sometimes(5, "crowd", 1)+
-			g.sometimes(40, "list-page", 1, 2)+
-			g.sometimes(30, "slice", 1, 2, 3, 20)+version+
-			g.sometimes(30, "idle", g.lease, 2*g.lease))
+	options := g.grace +
+		g.sometimes(50, "latency", "200us", "5ms", "20ms") +
+		g.sometimes(50, "sync", "50us", "5ms", "30ms") +
+		g.sometimes(30, "cpu", "100us", "3ms") +
+		g.sometimes(10, "service", "20us", "500us") +
+		g.sometimes(60, "window", 1, 2, 3, 5) +
+		g.sometimes(50, "page-bytes", 1, 200, 600) +
+		g.sometimes(70, "checkpoint-bytes", 1, 500, 3000) +
+		g.sometimes(15, "calls-in-flight", 1, 2) +
+		g.sometimes(20, "cached-keys", 1, 3) +
+		g.sometimes(5, "crowd", 1) +
+		g.sometimes(40, "list-page", 1, 2) +
+		g.sometimes(30, "slice", 1, 2, 3, 20) + version +
+		g.sometimes(30, "idle", g.lease, 2*g.lease)
+	g.cellOptions = strings.Fields(options)
+	g.step("cell seed=%d replicas=%d master-lease=%v session-lease=%v drift=%v%%%s", seed, g.replicas, g.lease, g.sessionLease, g.drift, options)
 }
 
 func (g *generator) addClients(apps []string) {

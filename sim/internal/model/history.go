@@ -32,7 +32,7 @@ func (h *History) Apply(c *namespace.Command) (namespace.Result, []Change) {
 	result, changes := h.State.Apply(c)
 	h.revision++
 	for _, change := range changes {
-		if change.Kind <= namespace.NodeDeleted {
+		if ChangesNode(change.Effect) {
 			h.nodes.set(change.Path, h.revision, h.node(change.Path))
 		}
 		if change.Kind == namespace.NodeCreated {
@@ -90,4 +90,14 @@ func (t timelines[V]) at(name string, revision namespace.Revision) (value V) {
 		value = line[later-1].value
 	}
 	return value
+}
+
+// ChangesNode reports whether an effect is on a node, and not on a lock or a session.
+func ChangesNode(e namespace.Effect) bool {
+	switch e.Kind {
+	case namespace.NodeCreated, namespace.ContentsChanged, namespace.ACLChanged, namespace.NodeDeleted:
+		return true
+	default:
+		return false
+	}
 }
