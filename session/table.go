@@ -84,6 +84,7 @@ type Lease struct {
 	id        namespace.SessionID
 	principal string
 	caching   bool
+	isProxy   bool
 	length    time.Duration
 	deadline  paxos.Time
 	promised  paxos.Time // what its client was last told: the deadline, or the ceiling
@@ -114,7 +115,7 @@ func NewTable(host Host, rules *rule.Lab) *Table {
 // Add takes on a session: a new one, or a silent one from an earlier epoch.
 func (t *Table) Add(id namespace.SessionID, record namespace.Session, deadline paxos.Time, silent bool) {
 	// The client has not seen reply 1, so its first KeepAlive is answered at once.
-	l := &Lease{id: id, principal: record.Principal, caching: record.Caching, length: record.Lease, deadline: deadline, serial: 1}
+	l := &Lease{id: id, principal: record.Principal, caching: record.Caching, isProxy: record.Proxy, length: record.Lease, deadline: deadline, serial: 1}
 	t.leases[id] = l
 	if record.Via != 0 {
 		l.via = t.leases[record.Via]
@@ -319,7 +320,7 @@ func (t *Table) schedule(l *Lease) {
 	case l.promised >= t.ceiling:
 		t.stall(l)
 	default:
-		at = l.promised.Add(-t.margin(max(l.length, t.Floor)))
+		at = l.promised.Add(-t.margin(l))
 	}
 	t.timers.Set(&l.timer, l, at)
 }
@@ -331,9 +332,16 @@ func (t *Table) schedule(l *Lease) {
 // was sent, and the next reply comes at 2h. The client shortens that for drift, and its
 // clock may be fast too, so it trusts only a part q. A quarter of q is kept for the
 // network: q(1+h) = 2h + q/4, and so h = (3q/4) / (2-q).
-func (t *Table) margin(lease time.Duration) time.Duration {
+//
+// A proxy passes on the lease that it has shortened, and its clients shorten that again.
+// Their leases are renewed only when the proxy's is, so it is their q that counts.
+func (t *Table) margin(l *Lease) time.Duration {
 	const whole = 1000
-	q := t.Drift.Shorten(t.Drift.Shorten(whole*whole)) / whole
+	trusted := t.Drift.Shorten(t.Drift.Shorten(whole * whole))
+	if l.isProxy {
+		trusted = t.Drift.Shorten(trusted)
+	}
+	lease, q := max(l.length, t.Floor), trusted/whole
 	hold := lease * (3 * q) / (4 * (2*whole - q))
 	return max(lease/3, lease-hold)
 }
