@@ -71,6 +71,15 @@ func TestShrunkScenarioIsShortAndReplays(t *testing.T) {
 	assert.ErrorContains(t, err, "does not fail")
 }
 
+func TestShrinkingKeepsTheExpectationThatWasUnmet(t *testing.T) {
+	long, err := Parse("test.sim", []byte("cell\nclient ann\nwait 1s\nann put /ls/local/x old\nann get /ls/local/x => new\n"))
+	require.NoError(t, err)
+	shrunk, result, err := Shrink(t.Context(), long, Options{})
+	require.NoError(t, err)
+	assert.Contains(t, result.Violation, `expected "new", but got "old"`, "without the put, the get would fail for another reason")
+	assert.NotContains(t, shrunk.String(), "wait")
+}
+
 func TestTracingChangesNothing(t *testing.T) {
 	hashes := map[string]bool{}
 	for seed := range uint64(sized(20, 4)) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +17,8 @@ const shrinkBudget = 1500
 
 // Shrink takes steps and options out of a failing scenario for as long as the same
 // check still fails, and returns the shortest that it finds, with how that fails.
-// If the context ends, it returns the shortest so far.
+// An unmet expectation must
+// stay unmet in the same way. If the context ends, it returns the shortest so far.
 func Shrink(ctx context.Context, s *Scenario, opts Options) (*Scenario, Result, error) {
 	opts.Trace = false
 	result, err := Run(ctx, s, opts)
@@ -59,11 +61,23 @@ func (k *shrinker) try(lines []string) bool {
 	}
 	k.runs++
 	result, err := k.run(s)
-	if err != nil || result.Check != k.result.Check {
+	if err != nil || kindOfFailure(result) != kindOfFailure(k.result) {
 		return false
 	}
 	k.best, k.result = s, result
 	return true
+}
+
+// stepPlace matches the time, file and line with which an unmet expectation begins.
+var stepPlace = regexp.MustCompile(`^At [^,]*, (.*?:\d+: )?`)
+
+// kindOfFailure is what a shorter scenario must keep. Taking out almost any step leaves some
+// expectation unmet, so for that check it includes what was expected and what came instead.
+func kindOfFailure(r Result) string {
+	if r.Check == "expectation" {
+		return stepPlace.ReplaceAllString(r.Violation, "")
+	}
+	return r.Check
 }
 
 // dropTail finds how few of the first steps are enough, given time to take effect.
