@@ -66,5 +66,5 @@ func (r *runner) settleStateMachine() {
 		}
 	})
 	r.eventually(bound, func() string { return problem })
-	r.eventually(bound, r.laggard)
+	r.awaitLaggards(bound)
 }

@@ -109,7 +109,7 @@ func (r *runner) settle() {
 	r.eventually(bound, func() string {
 		return r.Check.Leftover(func(path string) bool { return strings.HasPrefix(path, world.Within(workload.Dir)) })
 	})
-	r.eventually(bound, r.laggard)
+	r.awaitLaggards(bound)
 	r.eventually(bound, r.oldVersion)
 	if r.readLeasesFit() {
 		r.eventually(bound, r.holderWithoutLease)
@@ -204,6 +204,23 @@ func (r *runner) oldVersion() string {
 		return fmt.Sprint("the cell is still at version ", oldest)
 	}
 	return ""
+}
+
+func (r *runner) awaitLaggards(bound time.Duration) { r.eventually(bound+r.fetchTime(), r.laggard) }
+
+// fetchTime is how long tiny pages must take to travel. Each holds as little as one slot, and
+// a laggard asks for the next only when it has the last.
+func (r *runner) fetchTime() time.Duration {
+	if r.PageBytes == 0 {
+		return 0
+	}
+	var missing paxos.Slot
+	for _, member := range r.Members() {
+		if replica := r.Replicas[member.ID-1]; replica.Up {
+			missing = max(missing, r.Check.Applied()-replica.Core.Stats().Applied)
+		}
+	}
+	return time.Duration(missing) * 2 * r.LongestLatency()
 }
 
 // laggard complains of a member that is up and behind, or of a change left unfinished.
