@@ -33,3 +33,26 @@ func TestNoClockWithinTheBoundPutsAProxysClientInJeopardy(t *testing.T) {
 		}
 	}
 }
+
+// Bob's write waits for the cache of alice, who is cut off, until her lease ends.
+const heldWrite = `
+	cell replicas=1 drift=20%% session-lease=60s
+	proxy relay
+	client alice lease=%ds
+	client bob via=relay
+	clock relay +20%%
+	clock bob -20%%
+	alice put /ls/local/x v => ok
+	alice get /ls/local/x => v
+	isolate alice
+	bob put /ls/local/x w &
+	client carol cache=off
+	carol put /ls/local/x z => ok
+	await bob within 1s => ok`
+
+func TestAProxyWithAFastClockStillPassesOnALateAnswer(t *testing.T) {
+	for lease := 20; lease <= 60; lease += 2 {
+		text := fmt.Sprintf(heldWrite, lease)
+		assert.Empty(t, playText(t, text, Options{}).Violation, text)
+	}
+}

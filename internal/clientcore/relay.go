@@ -12,7 +12,8 @@ import (
 
 // Relay passes on a request from a proxy's client, under that client's session and
 // request number. Retrying is left to the client. The call ends with no reply if
-// none comes, or if the epoch that the client meant it for is over.
+// the epoch that the client meant it for is over. Unless it waits for a lock, it
+// also ends if no reply comes.
 func (s *Session) Relay(principal string, request wire.Call, done func(*Call)) *Call {
 	if read, ok := request.(*wire.Read); ok {
 		_, cachable := read.Query.CacheKey()

@@ -108,3 +108,19 @@ func TestRelayedRequestKeepsItsClientsNumbersAndItsRefusal(t *testing.T) {
 	assert.NotNil(t, call.Reply, "the proxy's client must hear of it, and send newer numbers")
 	assert.Empty(t, s.mutationsWithin(time.Second))
 }
+
+func TestProxyGivesUpARelayedWriteButNotAWaitForALock(t *testing.T) {
+	s, proxy := withSession(t)
+	s.renew(take[*wire.KeepAlive](s), time.Hour)
+	write := proxy.Relay("bob", &wire.Mutate{Command: namespace.Command{Number: 1, Op: &namespace.Delete{Path: "/f"}}}, func(*Call) {})
+	wait := proxy.Relay("bob", &wire.AwaitLock{Handle: 1}, func(*Call) {})
+	take[*wire.AwaitLock](s)
+
+	s.Tick(s.now.Add(s.leases(relayTimeout)))
+	s.elect(1)
+	assert.True(t, write.done)
+	assert.False(t, wait.done)
+
+	s.answer(take[*wire.AwaitLock](s), &wire.MutateReply{})
+	assert.NotNil(t, wait.Reply)
+}
