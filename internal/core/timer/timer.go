@@ -34,6 +34,9 @@ func (q *Queue[T]) Stop(t *Timer[T]) {
 	}
 }
 
+// Len returns how many timers are running.
+func (q *Queue[T]) Len() int { return len(q.timers) }
+
 // Next returns the earliest deadline, or [paxos.Never].
 func (q *Queue[T]) Next() paxos.Time {
 	if len(q.timers) == 0 {

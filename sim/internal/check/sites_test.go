@@ -274,6 +274,12 @@ var failing = map[string]struct {
 	"an invariant broke":  {scenario: "cell\nclient ann\nann run panics\nwait 1s"},
 	"probe failed":        {scenario: "cell probe=100ms\nclient ann\nann put '/ls/local/no such directory' x\nwait 1s"},
 	"passed its limit":    {scenario: "cell replicas=1\ncrash all\nrepeat 49 wait 1h"},
+	"timers at one time": {scenario: "cell\nwait 1s", meddle: func(w *world.World) {
+		alarms := make([]world.Alarm, 1_000_001)
+		for i := range alarms {
+			w.SetAlarm(&alarms[i], time.Hour, func() {})
+		}
+	}},
 	"the wrong outcome": {scenario: "cell\nclient ann\nwait 1s", meddle: func(w *world.World) {
 		w.Clients[0].CheckOpening("/ls/local/f", client.OpenOptions{Create: client.MayCreate}, nil, client.ErrExists)
 	}},

@@ -43,6 +43,8 @@ const (
 	maxEvents   = 50_000_000
 	// maxAtOnce is how many events may share an instant before it counts as spinning.
 	maxAtOnce = 1_000_000
+	// maxPending stops a storm of messages before it fills the machine's memory.
+	maxPending = 1_000_000
 )
 
 // World is everything in one run. One goroutine at a time touches it.
@@ -138,8 +140,9 @@ func (w *World) RunUntil(limit time.Duration, done func() bool) bool {
 		}
 		next := time.Duration(w.agenda.Next())
 		w.Now = min(next, end)
-		if w.Now > MaxVirtualTime || w.events > maxEvents {
-			w.Check.Fail("limit", "the run passed its limit of %v or %d events", MaxVirtualTime, maxEvents)
+		if w.Now > MaxVirtualTime || w.events > maxEvents || w.agenda.Len() > maxPending {
+			w.Check.Fail("limit", "the run passed its limit of %v, %d events, or %d messages and timers at one time",
+				MaxVirtualTime, maxEvents, maxPending)
 		} else if w.Cancelled() != nil {
 			w.Check.Fail("limit", "the run was cancelled")
 		} else if next > end {
