@@ -129,6 +129,19 @@ func TestNonsenseEndsTheConnectionButNotTheCall(t *testing.T) {
 	}
 }
 
+func TestOldNewsOfTheMasterSendsNothingAgain(t *testing.T) {
+	s, ann := withSession(t)
+	ann.Mutate(&namespace.Delete{Path: "/f"})
+	old := take[*wire.Mutate](s)
+	s.elect(2)
+	s.requests = nil
+
+	for _, epoch := range []paxos.Epoch{0, 2} {
+		s.Receive(0, s.conns["r1"], encode(&wire.Located{Header: wire.Header{ID: old.ID, Epoch: epoch}}))
+	}
+	assert.Empty(t, s.requests)
+}
+
 func TestInvalidationForASessionWithNoCacheIsHarmless(t *testing.T) {
 	s, ann := withSession(t)
 	ann.cache = nil

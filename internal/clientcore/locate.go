@@ -143,6 +143,11 @@ func (c *Client) onConnectionLost(r *replica, err error) {
 }
 
 func (c *Client) onLocated(from *replica, m *wire.Located) {
+	// The answer to a recalled transmission is old news. Acting on it could send every
+	// call again, and so could each of their answers, until they were a storm.
+	if m.ID != 0 && c.sent[m.ID] == nil {
+		return
+	}
 	var addrs []string
 	for _, member := range m.Members {
 		addrs = append(addrs, member.Addr)
