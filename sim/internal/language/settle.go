@@ -85,7 +85,7 @@ func (r *runner) settleTimeout() time.Duration {
 }
 
 func (r *runner) awaitMaster() {
-	r.eventually(10*r.MasterLease, func() string {
+	r.eventually(10*r.MasterLease+r.fetchTime(), func() string {
 		if r.Master() == nil {
 			return "there is no master"
 		}
@@ -209,7 +209,7 @@ func (r *runner) oldVersion() string {
 func (r *runner) awaitLaggards(bound time.Duration) { r.eventually(bound+r.fetchTime(), r.laggard) }
 
 // fetchTime is how long tiny pages must take to travel. Each holds as little as one slot, and
-// a laggard asks for the next only when it has the last.
+// a laggard asks for the next only when it has the last. So does a candidate that is behind.
 func (r *runner) fetchTime() time.Duration {
 	if r.PageBytes == 0 {
 		return 0
