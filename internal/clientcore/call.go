@@ -15,9 +15,6 @@ const (
 	queuedTimeout   = 0.25
 	overloadBackOff = 0.02
 	maxDoublings    = 3
-
-	// relayTimeout is twice a client's longest wait, because its clock may be slower than its proxy's.
-	relayTimeout = 2 * resendAfter << maxDoublings
 )
 
 // Call is a request that is sent until it is answered, to one master after
@@ -135,9 +132,6 @@ func (c *Client) transmit(call *Call) {
 	case *wire.AwaitLock:
 		call.prompt = false
 	}
-	if call.relayed() {
-		resendAt = c.now.Add(c.leases(relayTimeout))
-	}
 	c.network.Send(c.master.conn, call.request)
 	c.timers.Set(&call.timer, call, resendAt)
 	if call.prompt {
@@ -178,12 +172,6 @@ func (c *Client) recall(call *Call) {
 
 func (call *Call) ring() {
 	c := call.session.client
-	// A proxy keeps up a wait for a lock itself, because a client that has many may not ask again soon.
-	_, isAwaitingLock := call.request.(*wire.AwaitLock)
-	if call.relayed() && !isAwaitingLock {
-		c.complete(call, nil, ErrClosed) // its client has sent it again by now
-		return
-	}
 	holder, sentAt := call.holder, call.sentAt
 	if holder == nil && c.isQueued(call) {
 		c.timers.Set(&call.timer, call, c.now.Add(c.leases(queuedTimeout)))

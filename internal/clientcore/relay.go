@@ -11,9 +11,8 @@ import (
 // of outcomes by callbacks, and it keeps its timers in the client's queue.
 
 // Relay passes on a request from a proxy's client, under that client's session and
-// request number. Retrying is left to the client. The call ends with no reply if
-// the epoch that the client meant it for is over. Unless it waits for a lock, it
-// also ends if no reply comes.
+// request number. Like any call, it is sent until it is answered, but a refusal is
+// left to the client. It ends with no reply if the epoch that it was meant for is over.
 func (s *Session) Relay(principal string, request wire.Call, done func(*Call)) *Call {
 	if read, ok := request.(*wire.Read); ok {
 		_, cachable := read.Query.CacheKey()
@@ -23,7 +22,11 @@ func (s *Session) Relay(principal string, request wire.Call, done func(*Call)) *
 }
 
 // Drop ends a relayed call whose reply is no longer wanted.
-func (call *Call) Drop() { call.session.client.complete(call, nil, ErrClosed) }
+func (call *Call) Drop() {
+	if !call.done {
+		call.session.client.complete(call, nil, ErrClosed)
+	}
+}
 
 func (call *Call) relayed() bool { return call.relayedFor != "" }
 

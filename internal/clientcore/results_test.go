@@ -109,18 +109,15 @@ func TestRelayedRequestKeepsItsClientsNumbersAndItsRefusal(t *testing.T) {
 	assert.Empty(t, s.mutationsWithin(time.Second))
 }
 
-func TestProxyGivesUpARelayedWriteButNotAWaitForALock(t *testing.T) {
+func TestRelayedRequestIsSentUntilItIsAnswered(t *testing.T) {
 	s, proxy := withSession(t)
-	s.renew(take[*wire.KeepAlive](s), time.Hour)
-	write := proxy.Relay("bob", &wire.Mutate{Command: namespace.Command{Number: 1, Op: &namespace.Delete{Path: "/f"}}}, func(*Call) {})
-	wait := proxy.Relay("bob", &wire.AwaitLock{Handle: 1}, func(*Call) {})
-	take[*wire.AwaitLock](s)
+	command := namespace.Command{Number: 9, Unanswered: 4, Op: &namespace.Delete{Path: "/f"}}
+	call := proxy.Relay("bob", &wire.Mutate{Command: command}, func(*Call) {})
+	take[*wire.Mutate](s)
 
-	s.Tick(s.now.Add(s.leases(relayTimeout)))
-	s.elect(1)
-	assert.True(t, write.done)
-	assert.False(t, wait.done)
-
-	s.answer(take[*wire.AwaitLock](s), &wire.MutateReply{})
-	assert.NotNil(t, wait.Reply)
+	again := s.mutationsWithin(s.leases(resendAfter))
+	require.Len(t, again, 1)
+	assert.Equal(t, command, again[0].Command)
+	s.answer(again[0], &wire.MutateReply{})
+	assert.NotNil(t, call.Reply)
 }

@@ -64,14 +64,9 @@ func (t *term) serve(from caller, lease *session.Lease, request wire.Call, frame
 	case *wire.AwaitLock:
 		t.onAwaitLock(from, request)
 	case *wire.Mutate:
-		// A command that is past a limit would take more memory than it is charged.
-		if f := request.Command.Check(); f.Failed() {
-			from.Done(f)
-		} else {
-			t.relay(from, request, len(frame), request.Command.Op)
-		}
+		t.onMutate(from, request, len(frame))
 	case *wire.Watch:
-		t.relay(from, request, len(frame), nil)
+		t.relay(from, request, len(frame))
 	default:
 		return wire.NotARequest(request)
 	}
@@ -95,33 +90,58 @@ func (t *term) onRead(from caller, read *wire.Read, frame []byte) error {
 	if err != nil {
 		return err
 	}
-	t.relay(from, kept, len(frame), nil)
+	t.relay(from, kept, len(frame))
 	return nil
+}
+
+func (t *term) onMutate(from caller, request *wire.Mutate, size int) {
+	// A command that is past a limit would take more memory than it is charged.
+	if f := request.Command.Check(); f.Failed() {
+		from.Done(f)
+		return
+	}
+	c, key := t.clients[request.Session], repeatable{number: request.Command.Number}
+	c.dropEarlierCopy(key)
+	op := request.Command.Op
+	charge, admitted := t.front.Admit(from, size, op, namespace.FootprintOf(op))
+	if !admitted {
+		return
+	}
+	c.latest[key] = t.session.Relay(from.Conn.Principal, request, func(call *clientcore.Call) {
+		t.front.Discharge(charge)
+		delete(c.latest, key)
+		t.onRelayed(from, request, call)
+	})
 }
 
 // onAwaitLock is charged to no connection, or waiters could crowd out the Release that
 // they are waiting for. Instead, a handle has only one out at a time.
 func (t *term) onAwaitLock(from caller, request *wire.AwaitLock) {
-	c := t.clients[request.Session]
-	if earlier := c.awaiting[request.Handle]; earlier != nil {
-		earlier.Drop()
-	} else if c.awaiting == nil {
-		c.awaiting = map[namespace.HandleID]*clientcore.Call{}
-	}
+	c, key := t.clients[request.Session], repeatable{handle: request.Handle}
+	c.dropEarlierCopy(key)
 	if t.awaiting >= maxAwaiting {
 		t.front.Refuse(from, "the proxy is relaying %d waits for locks", maxAwaiting)
 		return
 	}
 	t.awaiting++
-	c.awaiting[request.Handle] = t.session.Relay(from.Conn.Principal, request, func(call *clientcore.Call) {
+	c.latest[key] = t.session.Relay(from.Conn.Principal, request, func(call *clientcore.Call) {
 		t.awaiting--
-		delete(c.awaiting, request.Handle)
+		delete(c.latest, key)
 		t.onRelayed(from, request, call)
 	})
 }
 
-func (t *term) relay(from caller, request wire.Call, size int, op namespace.Op) {
-	if charge, admitted := t.front.Admit(from, size, op, namespace.FootprintOf(op)); admitted {
+// dropEarlierCopy frees the room of a copy whose answer the client no longer waits for.
+// If that copy were sent again, the master would answer it in place of the latest.
+func (c *client) dropEarlierCopy(key repeatable) {
+	if earlier := c.latest[key]; earlier != nil {
+		earlier.Drop()
+	}
+}
+
+// relay is for a request that changes nothing in the cell. The master answers each copy.
+func (t *term) relay(from caller, request wire.Call, size int) {
+	if charge, admitted := t.front.Admit(from, size, nil, namespace.Footprint{}); admitted {
 		t.session.Relay(from.Conn.Principal, request, func(call *clientcore.Call) {
 			t.front.Discharge(charge)
 			t.onRelayed(from, request, call)

@@ -24,10 +24,17 @@ type term struct {
 
 // client is a session behind the proxy.
 type client struct {
-	id       namespace.SessionID // zero until the cell has created it
-	nonce    nonce
-	creator  caller
-	awaiting map[namespace.HandleID]*clientcore.Call
+	id      namespace.SessionID // zero until the cell has created it
+	nonce   nonce
+	creator caller
+	latest  map[repeatable]*clientcore.Call
+}
+
+// repeatable names a request of which the master answers only the latest copy:
+// a mutation by its number, or a wait for a lock by its handle.
+type repeatable struct {
+	number uint64
+	handle namespace.HandleID
 }
 
 // nonce lets a repeated request for a session find the first.
@@ -82,7 +89,7 @@ func (t *term) createSession(from caller, op *namespace.CreateSession, size int)
 		if !admitted {
 			return
 		}
-		c = &client{nonce: key, creator: from}
+		c = &client{nonce: key, creator: from, latest: map[repeatable]*clientcore.Call{}}
 		t.nonces[key] = c
 		t.session.MutateThen(&namespace.CreateProxied{Principal: key.principal}, func(call *clientcore.Call) {
 			t.front.Discharge(charge)
