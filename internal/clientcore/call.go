@@ -131,6 +131,10 @@ func (c *Client) transmit(call *Call) {
 		request.Seen, call.prompt, resendAt = s.lease.Seen, !s.safe() || call.tries > 0, s.keepAliveOverdue()
 	case *wire.AwaitLock:
 		call.prompt = false
+		if call.relayed() {
+			// Its client's repeat will most likely replace it before then.
+			resendAt = c.now.Add(2 * c.leases(resendAfter) << maxDoublings)
+		}
 	}
 	c.network.Send(c.master.conn, call.request)
 	c.timers.Set(&call.timer, call, resendAt)

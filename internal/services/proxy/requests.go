@@ -66,7 +66,7 @@ func (t *term) serve(from caller, lease *session.Lease, request wire.Call, frame
 	case *wire.Mutate:
 		t.onMutate(from, request, len(frame))
 	case *wire.Watch:
-		t.relay(from, request, len(frame))
+		t.relayLatest(from, request, repeatable{watch: request.Watch.Handle}, len(frame), nil)
 	default:
 		return wire.NotARequest(request)
 	}
@@ -90,7 +90,12 @@ func (t *term) onRead(from caller, read *wire.Read, frame []byte) error {
 	if err != nil {
 		return err
 	}
-	t.relay(from, kept, len(frame))
+	if charge, admitted := t.front.Admit(from, len(frame), nil, namespace.Footprint{}); admitted {
+		t.session.Relay(from.Conn.Principal, kept, func(call *clientcore.Call) {
+			t.front.Discharge(charge)
+			t.onRelayed(from, kept, call)
+		})
+	}
 	return nil
 }
 
@@ -100,9 +105,13 @@ func (t *term) onMutate(from caller, request *wire.Mutate, size int) {
 		from.Done(f)
 		return
 	}
-	c, key := t.clients[request.Session], repeatable{number: request.Command.Number}
+	t.relayLatest(from, request, repeatable{number: request.Command.Number}, size, request.Command.Op)
+}
+
+// relayLatest relays a request in place of any earlier one with the same key.
+func (t *term) relayLatest(from caller, request wire.Call, key repeatable, size int, op namespace.Op) {
+	c := t.clients[request.Head().Session]
 	c.dropEarlierCopy(key)
-	op := request.Command.Op
 	charge, admitted := t.front.Admit(from, size, op, namespace.FootprintOf(op))
 	if !admitted {
 		return
@@ -117,7 +126,7 @@ func (t *term) onMutate(from caller, request *wire.Mutate, size int) {
 // onAwaitLock is charged to no connection, or waiters could crowd out the Release that
 // they are waiting for. Instead, a handle has only one out at a time.
 func (t *term) onAwaitLock(from caller, request *wire.AwaitLock) {
-	c, key := t.clients[request.Session], repeatable{handle: request.Handle}
+	c, key := t.clients[request.Session], repeatable{lock: request.Handle}
 	c.dropEarlierCopy(key)
 	if t.awaiting >= maxAwaiting {
 		t.front.Refuse(from, "the proxy is relaying %d waits for locks", maxAwaiting)
@@ -132,20 +141,10 @@ func (t *term) onAwaitLock(from caller, request *wire.AwaitLock) {
 }
 
 // dropEarlierCopy frees the room of a copy whose answer the client no longer waits for.
-// If that copy were sent again, the master would answer it in place of the latest.
+// If that copy were sent again, it would take the place of the latest at the master.
 func (c *client) dropEarlierCopy(key repeatable) {
 	if earlier := c.latest[key]; earlier != nil {
 		earlier.Drop()
-	}
-}
-
-// relay is for a request that changes nothing in the cell. The master answers each copy.
-func (t *term) relay(from caller, request wire.Call, size int) {
-	if charge, admitted := t.front.Admit(from, size, nil, namespace.Footprint{}); admitted {
-		t.session.Relay(from.Conn.Principal, request, func(call *clientcore.Call) {
-			t.front.Discharge(charge)
-			t.onRelayed(from, request, call)
-		})
 	}
 }
 

@@ -30,11 +30,11 @@ type client struct {
 	latest  map[repeatable]*clientcore.Call
 }
 
-// repeatable names a request of which the master answers only the latest copy:
-// a mutation by its number, or a wait for a lock by its handle.
+// repeatable names a request of which the master keeps only the latest copy. One field is set.
 type repeatable struct {
-	number uint64
-	handle namespace.HandleID
+	number uint64             // of a mutation
+	lock   namespace.HandleID // of a wait for a lock
+	watch  namespace.HandleID // of a watch, or of its end
 }
 
 // nonce lets a repeated request for a session find the first.
