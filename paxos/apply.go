@@ -12,7 +12,7 @@ import (
 // chosen. Sending that number with each message saves sending each value twice.
 func (n *Node) learnChosen(b Ballot, through Slot) {
 	for n.leader == nil && n.applied < through {
-		if n.turnIsSpent() {
+		if n.mustPauseLearning() {
 			n.turn.news = func() { n.learnChosen(b, through) }
 			return
 		}

@@ -120,7 +120,7 @@ func (n *Node) onLearn(from ReplicaID, m *Learn) {
 		if e.Slot != n.applied+1 {
 			continue
 		}
-		if n.turnIsSpent() {
+		if n.mustPauseLearning() {
 			n.turn.page = func() { n.onLearn(from, m) }
 			return
 		}

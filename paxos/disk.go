@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	stuckAfter      = 2 // leases
-	maxPendingBytes = 64 << 20
+	stuckAfter    = 2 // leases
+	maxPendingKiB = 8 << 10
 )
 
 // Row is a key and its value in a replica's store.
@@ -80,8 +80,12 @@ func (n *Node) diskStuck() bool {
 	return n.disk.busy && n.now.Sub(n.disk.busySince) > n.leases(stuckAfter)
 }
 
+func (n *Node) nextWriteIsFull() bool {
+	return n.disk.PendingBytes() > n.rules.Budget(maxPendingKiB)<<10
+}
+
 // diskBehind reports whether to turn away work that would add to the next write.
-func (n *Node) diskBehind() bool { return n.diskStuck() || n.disk.PendingBytes() > maxPendingBytes }
+func (n *Node) diskBehind() bool { return n.diskStuck() || n.nextWriteIsFull() }
 
 // NewStore returns the write that makes an empty store a replica's.
 //

@@ -123,7 +123,7 @@ func (n *Node) Flush(now Time) Output {
 	if n.leader != nil {
 		out.Deadline = n.leaderDeadline()
 	}
-	if n.turn.news != nil || n.turn.page != nil {
+	if n.mayResumeLearning() {
 		out.Deadline = n.now
 	}
 	n.outbox, n.turn.began = n.outbox[:0], n.work()

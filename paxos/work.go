@@ -34,7 +34,23 @@ func (n *Node) work() int {
 	return workPerCommand * n.turn.commands
 }
 
-func (n *Node) turnIsSpent() bool { return n.work()-n.turn.began >= n.rules.Budget(workPerTurn) }
+// mustPauseLearning reports whether to leave chosen values for a later turn. A short command can
+// change a large row, so a follower that applied faster than its disk wrote would fill its memory.
+func (n *Node) mustPauseLearning() bool {
+	return n.work()-n.turn.began >= n.rules.Budget(workPerTurn) || n.nextWriteIsFull()
+}
+
+// mayResumeLearning reports whether another turn, begun now, would apply values that were left.
+func (n *Node) mayResumeLearning() bool {
+	if n.turn.news == nil && n.turn.page == nil {
+		return false
+	}
+	if n.nextWriteIsFull() {
+		n.rules.Reach(rule.LearningAwaitsDisk)
+		return false
+	}
+	return true
+}
 
 // resumeLearning goes on where an earlier turn stopped. That is as safe as a
 // message arriving late.

@@ -43,6 +43,7 @@ const (
 	ProxiedExpired
 	ProxyExpired
 	LearningResumed
+	LearningAwaitsDisk
 	FanOutResumed
 	CommandQueued
 	AcquireDeferred
@@ -96,6 +97,7 @@ var markNames = [Marks]string{
 	ProxiedExpired:      "a session ran out at its proxy",
 	ProxyExpired:        "a proxy lost its session, and began another",
 	LearningResumed:     "a replica left chosen values for its next turn",
+	LearningAwaitsDisk:  "a replica left chosen values until its disk caught up",
 	FanOutResumed:       "a master left events or invalidations for its next turn",
 	CommandQueued:       "a command waited for room among those in flight",
 	AcquireDeferred:     "an Acquire behind other waiters was kept for the next batch",
