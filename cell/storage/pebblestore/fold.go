@@ -18,8 +18,12 @@ import (
 // journalBytes is the size at which a file is full. It is more than the log that a replica keeps.
 const journalBytes = 12 << 20
 
-// foldBytes is how much is committed at once. Other goroutines run during each commit.
-const foldBytes = 256 << 10
+// A fold commits after so many changes, because other goroutines run during each commit.
+// Large rows are quick to copy and each commit costs a sync, so the limit on bytes is high.
+const (
+	changesPerCommit = 600
+	commitsPerFile   = 6
+)
 
 // unfoldedKey is the one row of the store's own. It holds the number of the first record
 // that is not folded. Without it there is no journal, whatever files there are.
@@ -59,6 +63,9 @@ func (s *Store) syncToJournal() {
 	}
 	if j.folded == nil {
 		s.foldOlderFile()
+	}
+	if j.records.Size() >= 2*int64(s.journalBytes) {
+		<-j.folded // Otherwise each fold would be larger than the last, and take more memory.
 	}
 	select {
 	case <-j.folded:
@@ -105,15 +112,17 @@ func (s *Store) fold(older int, end uint64, deletions []deletion) {
 		err = fmt.Errorf("%w: %d records of its journal cannot be read back", ErrDamaged, end-next)
 	}
 	s.fuse.check(err)
-	s.foldEffect(e, first, end, foldBytes)
+	s.foldEffect(e, first, end, func(batch *pebble.Batch) bool {
+		return batch.Count() >= changesPerCommit || batch.Len() > s.journalBytes/commitsPerFile
+	})
 }
 
 // foldEffect moves the mark only with its last commit. After a crash before that, the
 // records are replayed on top of some of their own changes, which does no harm.
-func (s *Store) foldEffect(e *effect, first, end uint64, bytesPerCommit int) {
+func (s *Store) foldEffect(e *effect, first, end uint64, isEnough func(*pebble.Batch) bool) {
 	batch := s.db.NewBatch()
 	s.fuse.check(e.copyTo(batch, func() {
-		if batch.Len() > bytesPerCommit {
+		if isEnough(batch) {
 			s.commitFolded(batch, first)
 		}
 	}))

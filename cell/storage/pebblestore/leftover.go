@@ -3,6 +3,8 @@ package pebblestore
 import (
 	"fmt"
 	"math"
+
+	"github.com/cockroachdb/pebble/v2"
 )
 
 // leftover is the journal of a process that ended without closing the store.
@@ -58,6 +60,6 @@ func (s *Store) knownSynced() (uint64, error) {
 // foldLeftover makes one commit. The last record may never have been synced, so after a
 // power cut it could not be replayed on top of a part of itself.
 func (s *Store) foldLeftover(l *leftover) {
-	s.foldEffect(l.effect, l.first, l.end, math.MaxInt)
+	s.foldEffect(l.effect, l.first, l.end, func(*pebble.Batch) bool { return false })
 	s.removeJournal()
 }
