@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	stuckAfter    = 2 // leases
-	maxPendingKiB = 8 << 10
+	stuckAfter = 2 // leases
+	// When the next write is full, a node applies no more. When it is overfull, the node also stops voting.
+	fullKiB     = 8 << 10
+	overfullKiB = 64 << 10
 )
 
 // Row is a key and its value in a replica's store.
@@ -80,12 +82,12 @@ func (n *Node) diskStuck() bool {
 	return n.disk.busy && n.now.Sub(n.disk.busySince) > n.leases(stuckAfter)
 }
 
-func (n *Node) nextWriteIsFull() bool {
-	return n.disk.PendingBytes() > n.rules.Budget(maxPendingKiB)<<10
-}
+// nextWriteIsFull reports whether to wait for the disk before applying more. A short command can
+// change a large row, so a node that applied faster than its disk wrote would fill its memory.
+func (n *Node) nextWriteIsFull() bool { return n.disk.PendingBytes() > n.rules.Budget(fullKiB)<<10 }
 
 // diskBehind reports whether to turn away work that would add to the next write.
-func (n *Node) diskBehind() bool { return n.diskStuck() || n.nextWriteIsFull() }
+func (n *Node) diskBehind() bool { return n.diskStuck() || n.disk.PendingBytes() > overfullKiB<<10 }
 
 // NewStore returns the write that makes an empty store a replica's.
 //

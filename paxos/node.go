@@ -123,7 +123,7 @@ func (n *Node) Flush(now Time) Output {
 	if n.leader != nil {
 		out.Deadline = n.leaderDeadline()
 	}
-	if n.mayResumeLearning() {
+	if n.isLearningPaused() && !n.nextWriteIsFull() {
 		out.Deadline = n.now
 	}
 	n.outbox, n.turn.began = n.outbox[:0], n.work()

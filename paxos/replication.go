@@ -46,7 +46,7 @@ func (n *Node) Propose(command []byte) error {
 // voters of each slot known: they were settled at least α slots before it.
 func (n *Node) fillSlots() {
 	l := n.leader
-	for l.next <= n.applied+Slot(n.cfg.Window) && l.prepared(n.quorums()) {
+	for l.next <= n.applied+Slot(n.cfg.Window) && l.prepared(n.quorums()) && !n.nextWriteIsFull() {
 		wish, ok := n.nextWish()
 		if !ok {
 			return

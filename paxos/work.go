@@ -34,27 +34,20 @@ func (n *Node) work() int {
 	return workPerCommand * n.turn.commands
 }
 
-// mustPauseLearning reports whether to leave chosen values for a later turn. A short command can
-// change a large row, so a follower that applied faster than its disk wrote would fill its memory.
+// mustPauseLearning reports whether to leave chosen values for a later turn.
 func (n *Node) mustPauseLearning() bool {
 	return n.work()-n.turn.began >= n.rules.Budget(workPerTurn) || n.nextWriteIsFull()
 }
 
-// mayResumeLearning reports whether another turn, begun now, would apply values that were left.
-func (n *Node) mayResumeLearning() bool {
-	if n.turn.news == nil && n.turn.page == nil {
-		return false
-	}
-	if n.nextWriteIsFull() {
-		n.rules.Reach(rule.LearningAwaitsDisk)
-		return false
-	}
-	return true
-}
+func (n *Node) isLearningPaused() bool { return n.turn.news != nil || n.turn.page != nil }
 
 // resumeLearning goes on where an earlier turn stopped. That is as safe as a
 // message arriving late.
 func (n *Node) resumeLearning() {
+	if n.isLearningPaused() && n.nextWriteIsFull() {
+		n.rules.Reach(rule.LearningAwaitsDisk)
+		return
+	}
 	unfinished := [...]func(){n.turn.page, n.turn.news}
 	n.turn.page, n.turn.news = nil, nil
 	for _, resume := range unfinished {

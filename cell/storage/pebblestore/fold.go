@@ -18,11 +18,11 @@ import (
 // journalBytes is the size at which a file is full. It is more than the log that a replica keeps.
 const journalBytes = 12 << 20
 
-// A fold commits after so many changes, because other goroutines run during each commit.
-// Large rows are quick to copy and each commit costs a sync, so the limit on bytes is high.
+// A fold commits in steps, so that other goroutines can run during each commit. A step ends
+// after so many changes, or at a sixth of a file's size if the rows are large.
 const (
-	changesPerCommit = 600
-	commitsPerFile   = 6
+	changesPerStep = 600
+	stepsPerFile   = 6
 )
 
 // unfoldedKey is the one row of the store's own. It holds the number of the first record
@@ -113,7 +113,7 @@ func (s *Store) fold(older int, end uint64, deletions []deletion) {
 	}
 	s.fuse.check(err)
 	s.foldEffect(e, first, end, func(batch *pebble.Batch) bool {
-		return batch.Count() >= changesPerCommit || batch.Len() > s.journalBytes/commitsPerFile
+		return batch.Count() >= changesPerStep || batch.Len() > s.journalBytes/stepsPerFile
 	})
 }
 

@@ -35,7 +35,7 @@ func TestWritesWaitForAFoldThatIsAWholeFileBehind(t *testing.T) {
 
 		synctest.Wait()
 		assert.Greater(t, int(synced.Load()), 2*writesPerFile, "a short delay holds up no write")
-		assert.LessOrEqual(t, int(synced.Load()), 4*writesPerFile, "neither file grows past twice its size")
+		assert.LessOrEqual(t, int(synced.Load()), 4*writesPerFile, "a file takes no more writes once it is twice its size")
 
 		close(mayFold)
 		synctest.Wait()

@@ -286,7 +286,7 @@ func TestAnUnsyncedRecordIsRecoveredWholeOrNotAtAll(t *testing.T) {
 	s := createJournaled(t, watched)
 	s.journalBytes = journalBytes
 	enter(true, false)
-	require.NoError(t, s.Apply(paxos.Write{{Key: []byte("a"), Value: make([]byte, journalBytes/commitsPerFile+1)}, {Key: []byte("z"), Value: []byte{}}}))
+	require.NoError(t, s.Apply(paxos.Write{{Key: []byte("a"), Value: make([]byte, journalBytes/stepsPerFile+1)}, {Key: []byte("z"), Value: []byte{}}}))
 	require.Error(t, s.Sync())
 	require.Error(t, s.Close())
 
